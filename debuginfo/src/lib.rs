@@ -1,0 +1,1 @@
+//! Internal to Advisor, with no stable interface.

@@ -1,0 +1,42 @@
+//! What the JSON and CSV reports of every kind share.
+
+use advisor_results::Record;
+use anyhow::Result;
+use serde::Serialize;
+
+const SCHEMA: u32 = 1;
+
+/// The JSON report: the fields that every kind has, then those of `body`.
+pub fn json(record: &Record, body: impl Serialize) -> Result<String> {
+    #[derive(Serialize)]
+    struct Envelope<'a, B> {
+        schema: u32,
+        kind: &'a str,
+        program_exit: Option<i32>,
+        warnings: &'a [advisor_results::Warning],
+        #[serde(flatten)]
+        body: B,
+    }
+    let envelope = Envelope {
+        schema: SCHEMA,
+        kind: record.findings.kind(),
+        program_exit: record.program_exit,
+        warnings: &record.warnings,
+        body,
+    };
+    Ok(serde_json::to_string_pretty(&envelope)? + "\n")
+}
+
+/// A CSV table in which a spreadsheet takes no cell for a formula.
+pub fn csv(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(header)?;
+    for row in rows {
+        writer.write_record(row.into_iter().map(|cell| {
+            let is_formula =
+                cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+            if is_formula { format!("'{cell}") } else { cell }
+        }))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}

@@ -1,0 +1,9 @@
+//! Results as text, JSON and CSV. Internal to Advisor, with no stable interface.
+//!
+//! Text carries ANSI styles; the caller strips them where there is no terminal.
+
+pub mod dependencies;
+mod formats;
+pub mod suitability;
+pub mod survey;
+pub mod text;

@@ -1,0 +1,3 @@
+//! Internal to Advisor, with no stable interface.
+
+pub mod mark;

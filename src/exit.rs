@@ -1,0 +1,27 @@
+//! Advisor's own exit statuses.
+
+use std::fmt;
+
+use advisor_report::text::{BAD, printable};
+
+const USAGE: i32 = 2;
+const ADVISOR_FAILED: i32 = 125;
+
+/// The arguments make no sense, which is found out after they were parsed.
+#[derive(Debug)]
+pub struct UsageError(pub String);
+
+impl fmt::Display for UsageError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UsageError {}
+
+/// Prints `error` and returns the status to exit with.
+pub fn explain(error: &anyhow::Error) -> i32 {
+    let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
+    anstream::eprintln!("{BAD}error{BAD:#}: {}", lines.join("\n"));
+    if error.is::<UsageError>() { USAGE } else { ADVISOR_FAILED }
+}
