@@ -1,1 +1,14 @@
-//! Internal to Advisor, with no stable interface.
+//! Loops and variables in Rust, C and C++ sources. Internal to Advisor, with no stable interface.
+//!
+//! Each language is lowered to one small syntax tree, so that every question about a loop is
+//! answered once for all three.
+
+mod c;
+mod file;
+mod loops;
+mod rust;
+mod tree;
+
+pub use c::{Unit, parse_unit};
+pub use file::{Position, SourceFile, language_of};
+pub use loops::{Function, Loop, LoopKind};

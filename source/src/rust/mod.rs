@@ -1,0 +1,189 @@
+//! Lowers Rust to the common tree: items, statements, patterns and scopes.
+
+pub(crate) mod chain;
+mod expressions;
+mod macros;
+
+use std::ops::Range;
+
+use anyhow::{Result, anyhow};
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+use syn::visit::Visit;
+
+use crate::file::byte_order_mark_len;
+use crate::tree::{Kind, NodeId, Storage, Tree};
+
+pub(crate) fn lower(bytes: &[u8]) -> Result<Tree> {
+    let file = syn::parse_file(std::str::from_utf8(bytes)?)
+        .map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
+    let skipped = byte_order_mark_len(bytes) + file.shebang.as_ref().map_or(0, String::len);
+    let mut lowering = Lowering { tree: Tree::default(), skipped, scope: Vec::new() };
+    lowering.visit_file(&file);
+    Ok(lowering.tree)
+}
+
+struct Lowering {
+    tree: Tree,
+    /// Bytes at the start of the file that syn does not count.
+    skipped: usize,
+    /// The bindings in scope, oldest first.
+    scope: Vec<NodeId>,
+}
+
+impl Visit<'_> for Lowering {
+    fn visit_item_fn(&mut self, item: &syn::ItemFn) {
+        self.function(&item.attrs, &item.vis, &item.sig, &item.block);
+    }
+
+    fn visit_impl_item_fn(&mut self, item: &syn::ImplItemFn) {
+        self.function(&item.attrs, &item.vis, &item.sig, &item.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, item: &syn::TraitItemFn) {
+        if let Some(body) = &item.default {
+            self.function(&item.attrs, &syn::Visibility::Inherited, &item.sig, body);
+        }
+    }
+
+    fn visit_expr(&mut self, initialiser: &syn::Expr) {
+        self.expression(initialiser);
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        self.macro_call(call);
+    }
+}
+
+impl Lowering {
+    fn range(&self, span: Span) -> Range<usize> {
+        let range = span.byte_range();
+        range.start + self.skipped..range.end + self.skipped
+    }
+
+    fn span_of(&self, node: NodeId) -> Range<usize> {
+        self.tree.entries[node].span.clone()
+    }
+
+    fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.len();
+        let lowered = lower(self);
+        self.scope.truncate(outer);
+        lowered
+    }
+
+    /// The function starts after its attributes. Its `inline` attributes become `Other` children.
+    fn function(
+        &mut self,
+        attributes: &[syn::Attribute],
+        visibility: &syn::Visibility,
+        signature: &syn::Signature,
+        body: &syn::Block,
+    ) {
+        let outer_scope = std::mem::take(&mut self.scope);
+        let mut children = Vec::new();
+        for inline in attributes.iter().filter(|attribute| attribute.path().is_ident("inline")) {
+            children.push(self.tree.add(
+                Kind::Other,
+                "inline",
+                self.range(inline.span()),
+                Vec::new(),
+            ));
+        }
+        for input in &signature.inputs {
+            children.push(match input {
+                syn::FnArg::Typed(typed) => self.declare(&typed.pat, None, typed.span()),
+                syn::FnArg::Receiver(receiver) => {
+                    let span = receiver.self_token.span;
+                    let binding = self.bind("self".into(), receiver.mutability.is_some(), span);
+                    self.tree.add(Kind::Declare, "", self.range(span), vec![binding])
+                }
+            });
+        }
+        children.push(self.block(body));
+        let start = match visibility {
+            syn::Visibility::Inherited => signature.span(),
+            written => written.span(),
+        };
+        let span = self.range(start).start..self.range(body.brace_token.span.close()).end;
+        self.tree.add(Kind::Function, signature.ident.to_string(), span, children);
+        self.scope = outer_scope;
+    }
+
+    fn block(&mut self, block: &syn::Block) -> NodeId {
+        let statements = self.scoped(|this| this.statements(&block.stmts));
+        self.tree.add(Kind::Block, "", self.range(block.brace_token.span.join()), statements)
+    }
+
+    fn statements(&mut self, statements: &[syn::Stmt]) -> Vec<NodeId> {
+        statements.iter().filter_map(|statement| self.statement(statement)).collect()
+    }
+
+    fn statement(&mut self, statement: &syn::Stmt) -> Option<NodeId> {
+        let (node, semicolon) = match statement {
+            syn::Stmt::Local(local) => return Some(self.local(local)),
+            syn::Stmt::Item(item) => {
+                self.visit_item(item);
+                return None;
+            }
+            syn::Stmt::Expr(expression, semicolon) => (self.expression(expression), semicolon),
+            syn::Stmt::Macro(call) => (self.macro_call(&call.mac), &call.semi_token),
+        };
+        self.tree.entries[node].discarded = semicolon.is_some();
+        Some(node)
+    }
+
+    fn local(&mut self, local: &syn::Local) -> NodeId {
+        let value = local.init.as_ref().map(|init| self.expression(&init.expr));
+        let diverge = local.init.as_ref().and_then(|init| init.diverge.as_ref());
+        let otherwise = diverge.map(|(_, block)| self.expression(block));
+        let mut children = self.bindings(&local.pat);
+        children.extend(value.into_iter().chain(otherwise));
+        let span = self.range(local.let_token.span).start..self.range(local.semi_token.span).end;
+        let is_conditional = local.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
+        self.tree.add(Kind::Declare, if is_conditional { "cfg" } else { "let" }, span, children)
+    }
+
+    fn declare(&mut self, pattern: &syn::Pat, value: Option<NodeId>, span: Span) -> NodeId {
+        let mut children = self.bindings(pattern);
+        children.extend(value);
+        self.tree.add(Kind::Declare, "", self.range(span), children)
+    }
+
+    fn bindings(&mut self, pattern: &syn::Pat) -> Vec<NodeId> {
+        struct Bound<'a>(Vec<&'a syn::PatIdent>);
+        impl<'a> Visit<'a> for Bound<'a> {
+            fn visit_pat_ident(&mut self, pattern: &'a syn::PatIdent) {
+                // `None` and constants parse as bindings too.
+                let is_constant = pattern.ident.to_string().starts_with(char::is_uppercase)
+                    && pattern.mutability.is_none();
+                if !is_constant && self.0.iter().all(|seen| seen.ident != pattern.ident) {
+                    self.0.push(pattern);
+                }
+                syn::visit::visit_pat_ident(self, pattern);
+            }
+        }
+        let mut bound = Bound(Vec::new());
+        bound.visit_pat(pattern);
+        let bind = |name: &syn::PatIdent| {
+            let mutable = name.mutability.is_some() && name.by_ref.is_none();
+            self.bind(name.ident.to_string(), mutable, name.ident.span())
+        };
+        bound.0.into_iter().map(bind).collect()
+    }
+
+    fn bind(&mut self, name: String, mutable: bool, span: Span) -> NodeId {
+        let kind = Kind::Binding(Storage::Local { mutable });
+        let binding = self.tree.add(kind, name, self.range(span), Vec::new());
+        self.scope.push(binding);
+        binding
+    }
+
+    fn mention(&mut self, name: String, span: Span) -> NodeId {
+        let binding =
+            self.scope.iter().rev().copied().find(|&id| self.tree.entries[id].name == name);
+        let node = self.tree.add(Kind::Name, name, self.range(span), Vec::new());
+        self.tree.entries[node].binding = binding;
+        node
+    }
+}
