@@ -4,11 +4,16 @@
 //! answered once for all three.
 
 mod c;
+mod edits;
 mod file;
 mod loops;
+mod marking;
 mod rust;
+mod syntax;
 mod tree;
 
 pub use c::{Unit, parse_unit};
+pub use edits::ColumnMap;
 pub use file::{Position, SourceFile, language_of};
 pub use loops::{Function, Loop, LoopKind};
+pub use marking::{MarkedFile, MarkedSite, Marks};

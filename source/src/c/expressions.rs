@@ -76,9 +76,11 @@ impl Lowering<'_> {
                 _,
             ) => {
                 parts.clear();
-                let is_integer = cursor.kind() != CXCursor_StringLiteral;
-                let value = if is_integer { cursor.integer() } else { None };
-                (Kind::Literal, value.map(|value| value.to_string()).unwrap_or_default())
+                let value = match cursor.kind() {
+                    CXCursor_StringLiteral => Some(cursor.name()),
+                    _ => cursor.integer().map(|value| value.to_string()),
+                };
+                (Kind::Literal, value.unwrap_or_default())
             }
             (CXCursor_ArraySubscriptExpr, _) => (Kind::Index, String::new()),
             (CXCursor_UnaryOperator, &[operand]) => {

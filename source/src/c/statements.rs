@@ -165,7 +165,11 @@ impl Lowering<'_> {
                 [parts.body, parts.condition].into_iter().flatten().collect()
             }
             (CXCursor_CXXForRangeStmt, &[.., item, items, body]) => {
+                let type_name = items.type_name();
                 let items = self.node(items);
+                items
+                    .into_iter()
+                    .for_each(|id| self.tree.entries[id].type_name = type_name.clone());
                 let declared = self.variable(item)?;
                 let entries = &self.tree.entries;
                 let is_binding = |id: &NodeId| matches!(entries[*id].kind, Kind::Binding(_));

@@ -73,6 +73,55 @@ const ITERATOR_METHODS: &[&str] = &[
     "zip",
 ];
 
+const PLAIN_ADAPTORS: &[&str] = &[
+    "chain",
+    "cloned",
+    "copied",
+    "enumerate",
+    "flatten",
+    "fuse",
+    "peekable",
+    "rev",
+    "skip",
+    "step_by",
+    "take",
+    "zip",
+];
+
+/// Adaptors and consumers whose last argument is a function.
+const TAKE_FUNCTION: &[&str] = &[
+    "all",
+    "any",
+    "filter",
+    "filter_map",
+    "find",
+    "find_map",
+    "flat_map",
+    "fold",
+    "for_each",
+    "inspect",
+    "map",
+    "map_while",
+    "max_by",
+    "max_by_key",
+    "min_by",
+    "min_by_key",
+    "partition",
+    "position",
+    "reduce",
+    "rfold",
+    "rposition",
+    "scan",
+    "skip_while",
+    "take_while",
+    "try_fold",
+    "try_for_each",
+];
+
+pub(crate) fn takes_function(call: Node) -> bool {
+    call.kind() == Kind::MethodCall && TAKE_FUNCTION.contains(&call.name())
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Chain<'a> {
     /// The call that drives the chain: a consumer, or `extend`.
@@ -103,6 +152,26 @@ impl<'a> Chain<'a> {
         std::iter::successors(Some(self.items), |link| {
             if link.kind() == Kind::MethodCall { link.child(0) } else { None }
         })
+    }
+
+    /// The iterator before the first adaptor that runs the user's code. Its items are the tasks.
+    pub fn source(self) -> Node<'a> {
+        let first_adaptor = self.adaptors().filter(|&link| takes_function(link)).last();
+        first_adaptor.and_then(|adaptor| adaptor.child(0)).unwrap_or(self.items)
+    }
+
+    /// The last calls before the consumer, as far back as they surely act on an iterator.
+    pub fn adaptors(self) -> impl Iterator<Item = Node<'a>> {
+        self.links().take_while(|link| {
+            link.kind() == Kind::MethodCall
+                && (takes_function(*link) || PLAIN_ADAPTORS.contains(&link.name()))
+        })
+    }
+
+    /// Whether the consumer can stop before the last item.
+    pub fn stops_early(self) -> bool {
+        ["all", "any", "find", "find_map", "position", "rposition", "try_fold", "try_for_each"]
+            .contains(&self.consumer.name())
     }
 
     fn looks_like_iterator(self) -> bool {

@@ -46,6 +46,15 @@ impl Visit<'_> for Lowering {
         }
     }
 
+    fn visit_item_static(&mut self, item: &syn::ItemStatic) {
+        let is_kept = item.attrs.iter().any(|attribute| attribute.path().is_ident("used"));
+        if matches!(item.mutability, syn::StaticMutability::Mut(_)) && !is_kept {
+            let kind = Kind::Binding(Storage::Static);
+            self.tree.add(kind, item.ident.to_string(), self.range(item.span()), Vec::new());
+        }
+        self.visit_expr(&item.expr);
+    }
+
     fn visit_expr(&mut self, initialiser: &syn::Expr) {
         self.expression(initialiser);
     }
