@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use advisor_program::CannotRun;
 use advisor_report::text::{BAD, printable};
 
 const USAGE: i32 = 2;
@@ -23,5 +24,9 @@ impl std::error::Error for UsageError {}
 pub fn explain(error: &anyhow::Error) -> i32 {
     let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
     anstream::eprintln!("{BAD}error{BAD:#}: {}", lines.join("\n"));
-    if error.is::<UsageError>() { USAGE } else { ADVISOR_FAILED }
+    match error.downcast_ref::<CannotRun>() {
+        Some(cannot_run) => cannot_run.exit_code(),
+        None if error.is::<UsageError>() => USAGE,
+        None => ADVISOR_FAILED,
+    }
 }

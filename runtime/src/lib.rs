@@ -1,3 +1,18 @@
-//! Internal to Advisor, with no stable interface.
+//! All that runs inside the user's processes. Internal to Advisor, with no stable interface.
+//!
+//! The build script compiles this crate once for each role, with `advisor_role` set, and only then
+//! does a role export its symbols. As an ordinary library it holds every role's code, for the
+//! record layouts and the tests, and the three compiled libraries.
 
+#[cfg(any(not(preloaded), advisor_role = "build"))]
+pub mod build;
 pub mod mark;
+#[cfg(not(preloaded))]
+mod role;
+#[cfg(any(not(preloaded), advisor_role = "timing"))]
+pub mod timing;
+#[cfg(any(not(preloaded), advisor_role = "tracing"))]
+pub mod tracing;
+
+#[cfg(not(preloaded))]
+pub use role::Role;

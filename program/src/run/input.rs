@@ -1,0 +1,102 @@
+//! Gives every run of the program the same standard input.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, PipeWriter, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+
+/// Advisor's standard input, for a verb that may run the program more than once.
+pub struct Input(Kind);
+
+enum Kind {
+    File {
+        file: File,
+        start: u64,
+    },
+    Stream(Arc<Recording>),
+    /// Typing cannot be recorded without taking the terminal from the program, so only the first
+    /// run has it.
+    Terminal {
+        used: bool,
+    },
+    Device,
+}
+
+/// A stream, and a copy of as much as the runs have asked for.
+struct Recording {
+    source: Mutex<File>,
+    copy: File,
+}
+
+impl Input {
+    pub fn new() -> Result<Self> {
+        let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let kind = file.metadata()?.file_type();
+        Ok(Self(if file.is_terminal() {
+            Kind::Terminal { used: false }
+        } else if kind.is_file() {
+            Kind::File { start: file.stream_position()?, file }
+        } else if kind.is_fifo() || kind.is_socket() {
+            let copy = tempfile::tempfile().context("cannot keep a copy of standard input")?;
+            Kind::Stream(Arc::new(Recording { source: Mutex::new(file), copy }))
+        } else {
+            Kind::Device
+        }))
+    }
+
+    /// The standard input for the next run.
+    pub fn for_run(&mut self) -> Result<Stdio> {
+        Ok(match &mut self.0 {
+            Kind::File { file, start } => {
+                file.seek(SeekFrom::Start(*start))?;
+                Stdio::inherit()
+            }
+            Kind::Stream(recording) => {
+                let (reader, writer) = io::pipe()?;
+                let recording = Arc::clone(recording);
+                // It ends with the input, or with a broken pipe when the program does.
+                std::thread::spawn(move || recording.feed(writer));
+                reader.into()
+            }
+            Kind::Terminal { used: true } => Stdio::null(),
+            Kind::Terminal { used } => {
+                *used = true;
+                Stdio::inherit()
+            }
+            Kind::Device => Stdio::inherit(),
+        })
+    }
+}
+
+impl Recording {
+    fn feed(&self, mut program: PipeWriter) -> io::Result<()> {
+        let mut buffer = vec![0; 1 << 16];
+        let mut position = 0;
+        loop {
+            let length = match self.copy.read_at(&mut buffer, position)? {
+                0 => self.extend(&mut buffer, position)?,
+                length => length,
+            };
+            if length == 0 {
+                return Ok(());
+            }
+            program.write_all(&buffer[..length])?;
+            position += length as u64;
+        }
+    }
+
+    fn extend(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
+        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+        // An earlier run's thread may have been waiting for these very bytes.
+        let mut length = self.copy.read_at(buffer, position)?;
+        if length == 0 {
+            length = source.read(buffer)?;
+            self.copy.write_all_at(&buffer[..length], position)?;
+        }
+        Ok(length)
+    }
+}

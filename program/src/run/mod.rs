@@ -1,0 +1,111 @@
+//! Runs the program as the user would have.
+
+mod input;
+mod signals;
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+use anyhow::{Context, Result};
+
+pub use input::Input;
+pub use signals::interrupted;
+
+use crate::CannotRun;
+use crate::words::Word;
+
+/// One process to start. `cargo test` has one for each test binary.
+#[derive(Debug, Clone)]
+pub struct Launch {
+    /// A full path.
+    pub executable: PathBuf,
+    /// What the program sees as its own name.
+    pub name: OsString,
+    pub args: Vec<OsString>,
+    /// Changes to Advisor's own environment: `NAME=VALUE`, or `NAME` to remove one.
+    pub(crate) env: Vec<OsString>,
+    pub dir: PathBuf,
+}
+
+impl Launch {
+    /// Finds the first of `words` as a shell would.
+    pub(crate) fn of(words: &[OsString]) -> Result<Self> {
+        let (name, args) = words.split_first().context("name a program to run after --")?;
+        let dir = std::env::current_dir().context("the working folder is gone")?;
+        let executable = match name.split_at_first(b'/') {
+            Some(_) => dir.join(name).metadata().and_then(|_| std::path::absolute(name)),
+            None => which::which(name).map_err(|_| ErrorKind::NotFound.into()),
+        };
+        let executable = executable.map_err(|cause| CannotRun { program: name.into(), cause })?;
+        Ok(Self { executable, name: name.clone(), args: args.to_vec(), env: Vec::new(), dir })
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.executable);
+        command.arg0(&self.name).args(&self.args).current_dir(&self.dir);
+        change_env(&mut command, &self.env);
+        command
+    }
+
+    /// The command with `library`, a path from [`crate::runtime`], preloaded.
+    pub fn preloading(&self, library: &Path) -> Command {
+        let mut command = self.command();
+        preload(&mut command, library);
+        command
+    }
+}
+
+pub(crate) fn change_env(command: &mut Command, changes: &[OsString]) {
+    for change in changes {
+        match change.split_at_first(b'=') {
+            Some((name, value)) => command.env(name, value),
+            None => command.env_remove(change),
+        };
+    }
+}
+
+/// Puts `library` before any that the user preloads.
+pub(crate) fn preload(command: &mut Command, library: &Path) {
+    const NAME: &str = "LD_PRELOAD";
+    let existing = match command.get_envs().find(|(name, _)| *name == NAME) {
+        Some((_, value)) => value.map(OsStr::to_owned),
+        None => std::env::var_os(NAME),
+    };
+    let libraries: Vec<OsString> = [library.into()].into_iter().chain(existing).collect();
+    command.env(NAME, libraries.join(OsStr::new(":")));
+}
+
+/// A started program. While this lives, the signals that would end Advisor go to the program.
+pub struct Running {
+    child: Child,
+    _signals: signals::Forwarding,
+}
+
+impl Running {
+    /// Fails with [`CannotRun`].
+    pub fn spawn(mut command: Command) -> Result<Self> {
+        let signals = signals::Forwarding::start();
+        let child = command
+            .spawn()
+            .map_err(|cause| CannotRun { program: command.get_program().into(), cause })?;
+        signals.to(child.id());
+        Ok(Self { child, _signals: signals })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// The [`exit_code`], once the program has ended.
+    pub fn wait(mut self) -> Result<i32> {
+        Ok(exit_code(self.child.wait().context("cannot wait for the program")?))
+    }
+}
+
+/// The status as a shell gives it: 128+N after signal N.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}

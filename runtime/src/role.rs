@@ -1,0 +1,28 @@
+//! The compiled runtimes.
+
+/// What a runtime does in the process that loads it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Records a build's commands, and puts edited files and rebuilt programs in place.
+    Build,
+    /// Times sites, tasks and locks.
+    Timing,
+    /// Traces the memory accesses of tasks.
+    Tracing,
+}
+
+impl Role {
+    /// The file name and the contents of the role's shared library.
+    pub fn library(self) -> (&'static str, &'static [u8]) {
+        macro_rules! embedded {
+            ($name:literal) => {
+                ($name, include_bytes!(concat!(env!("OUT_DIR"), "/", $name)))
+            };
+        }
+        match self {
+            Self::Build => embedded!("libadvisor_build.so"),
+            Self::Timing => embedded!("libadvisor_timing.so"),
+            Self::Tracing => embedded!("libadvisor_tracing.so"),
+        }
+    }
+}
