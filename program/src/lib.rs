@@ -8,6 +8,7 @@
 mod cache;
 mod cargo;
 mod error;
+mod marked;
 mod program;
 mod record;
 mod run;
@@ -18,6 +19,7 @@ mod words;
 pub use advisor_runtime::Role;
 pub use cache::{cache_dir, runtime, unpack};
 pub use error::{BuildFailed, CannotRun};
+pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};
 pub use program::{Built, Program};
 pub use run::{Input, Launch, Running, exit_code, interrupted};
 pub use steps::CompiledUnit;

@@ -57,6 +57,10 @@ struct Marking<'a> {
 }
 
 impl SourceFile {
+    pub fn has_annotations(&self) -> bool {
+        self.nodes().any(|node| c::annotation(node).is_some() || rust::annotation(node).is_some())
+    }
+
     /// Marks `loops` as sites, and with `annotated` also the file's own annotations.
     pub fn mark(&self, loops: &[Loop], annotated: bool, marks: Marks) -> MarkedFile {
         let mut marking = Marking {
