@@ -4,7 +4,7 @@ use advisor_results::Record;
 use anyhow::Result;
 use serde::Serialize;
 
-const SCHEMA: u32 = 1;
+pub const SCHEMA: u32 = 1;
 
 /// The JSON report: the fields that every kind has, then those of `body`.
 pub fn json(record: &Record, body: impl Serialize) -> Result<String> {

@@ -1,0 +1,131 @@
+//! Rows as text and as CSV.
+
+use advisor_results::survey::{Scope, ScopeKind};
+use anyhow::Result;
+use unicode_width::UnicodeWidthStr;
+
+use super::View;
+use super::json::kind_of;
+use super::rows::Row;
+use super::selection::Selection;
+use crate::formats;
+use crate::text::{BOLD, GOOD, WIDTH, printable, seconds};
+
+const FIGURES_WIDTH: usize = 31;
+const WIDEST_PLACE: usize = 24;
+const NARROWEST_NAME: usize = 24;
+/// A deeper tree is drawn with narrower branches.
+const DEEPEST_WIDE_TREE: usize = 8;
+
+pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
+    if rows.is_empty() {
+        return "Nothing of this kind took enough time to be shown.\n".to_owned();
+    }
+    let is_deep = rows.iter().any(|row| row.continues.len() > DEEPEST_WIDE_TREE);
+    let labels: Vec<_> = rows.iter().map(|row| selection.label(row.item)).collect();
+    let places: Vec<_> =
+        labels.iter().map(|label| shortened(&label.origin(), WIDEST_PLACE)).collect();
+    let room =
+        WIDTH - FIGURES_WIDTH - 1 - places.iter().map(|place| place.width()).max().unwrap_or(0);
+    let names = rows.iter().zip(&labels).map(|(row, label)| {
+        let branches = branches(&row.continues, is_deep);
+        let note = label.scope.map(note).unwrap_or_default();
+        let room = room.saturating_sub(branches.width() + note.width()).max(NARROWEST_NAME);
+        let name = match label.scope.filter(|scope| scope.kind.is_loop()) {
+            Some(scope) => {
+                format!("loop in {}", shortened(&scope.function, room - "loop in ".len()))
+            }
+            None => shortened(&label.name, room),
+        };
+        branches + &name + &note
+    });
+    let names: Vec<_> = names.collect();
+    let (subject, place) = match view {
+        View::Loops => ("Loop", "Source"),
+        View::Functions => ("Function", "Source"),
+        View::Modules => ("Module", ""),
+        View::BottomUp => ("Function or loop, then its callers", "Source"),
+        _ => ("Function or loop", "Source"),
+    };
+    let width =
+        names.iter().map(|name| name.width()).max().unwrap_or(0).min(room).max(subject.len());
+    let header = format!(" Total    Self  CPU time  Hot  {subject:width$} {place}");
+    let mut text = format!("{BOLD}{}{BOLD:#}\n", header.trim_end());
+    for (((row, label), name), place) in rows.iter().zip(&labels).zip(names).zip(places) {
+        let is_hot = label.scope.is_some_and(|scope| selection.is_hot(scope, row.total_s));
+        let mark = if is_hot { format!("{GOOD}✓{GOOD:#}") } else { " ".to_owned() };
+        let (total, own) = (selection.percent(row.total_s), selection.percent(row.self_s));
+        let padding = " ".repeat(width.saturating_sub(name.width()));
+        let line = format!(
+            "{total:5.1}%  {own:5.1}%  {:>8}   {mark}   {name}{padding} {place}",
+            seconds(row.total_s)
+        );
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
+}
+
+fn branches(continues: &[bool], is_deep: bool) -> String {
+    let [through, past, fork, end] =
+        if is_deep { ["│", " ", "├ ", "└ "] } else { ["│  ", "   ", "├─ ", "└─ "] };
+    let Some((&more, above)) = continues.split_last() else { return String::new() };
+    let above = above.iter().map(|&more| if more { through } else { past });
+    above.chain([if more { fork } else { end }]).collect()
+}
+
+/// What is said after a loop's name.
+pub(super) fn note(scope: &Scope) -> String {
+    let origin = (scope.kind == ScopeKind::MachineLoop).then(|| "machine code".to_owned());
+    let width = scope
+        .vector_bits
+        .map(|bits| if bits == 0 { "scalar".to_owned() } else { format!("vector {bits}-bit") });
+    let notes: Vec<_> = origin.into_iter().chain(width).collect();
+    if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) }
+}
+
+/// The end of `text`, which is the telling part of a path or a qualified name.
+pub(super) fn shortened(text: &str, width: usize) -> String {
+    let text = printable(text);
+    if text.width() <= width {
+        return text;
+    }
+    let mut tails = text.char_indices().map(|(start, _)| &text[start..]);
+    format!("…{}", tails.find(|tail| tail.width() < width).unwrap_or_default())
+}
+
+pub(super) fn csv(selection: &Selection, rows: &[Row]) -> Result<String> {
+    let header = [
+        "depth",
+        "kind",
+        "name",
+        "file",
+        "line",
+        "column",
+        "module",
+        "self_s",
+        "total_s",
+        "total_percent",
+        "hot",
+        "vector_bits",
+    ];
+    let number = |value: Option<u32>| value.map(|value| value.to_string()).unwrap_or_default();
+    let cells = |row: &Row| {
+        let label = selection.label(row.item);
+        vec![
+            row.continues.len().to_string(),
+            kind_of(row.item, &label).to_owned(),
+            label.name.clone(),
+            label.file().unwrap_or_default().to_owned(),
+            number(Some(label.line).filter(|&line| line != 0)),
+            number(label.scope.map(|scope| scope.column).filter(|&column| column != 0)),
+            label.scope.map(|scope| scope.module.clone()).unwrap_or_default(),
+            format!("{:.6}", row.self_s),
+            format!("{:.6}", row.total_s),
+            format!("{:.2}", selection.percent(row.total_s)),
+            label.scope.is_some_and(|scope| selection.is_hot(scope, row.total_s)).to_string(),
+            number(label.scope.and_then(|scope| scope.vector_bits)),
+        ]
+    };
+    formats::csv(&header, rows.iter().map(cells))
+}

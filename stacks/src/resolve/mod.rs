@@ -1,0 +1,200 @@
+//! Turns a stack of addresses into functions and loops.
+//!
+//! Each address is expanded into its inline frames, and each frame is followed by the source loops
+//! whose span holds its line and column. Unrolling, vectorising and inlining therefore cannot bend
+//! the tree. An instruction with no usable place borrows that of a neighbour in its machine loop.
+//! Without source, the loops of the machine code are used instead.
+//!
+//! What this misses: a caller that left by a tail call, and code that the compiler gave the line of
+//! another loop.
+
+mod code;
+mod names;
+mod place;
+mod scopes;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use advisor_debuginfo::FileAddress;
+use advisor_results::Warning;
+use advisor_results::survey::{Scope, ScopeId, ScopeKind};
+use rustc_hash::FxHashMap;
+
+use crate::{CodeAddress, Module, ModuleId, Sources};
+use code::Code;
+use place::{Call, Place, Placer};
+use scopes::Scopes;
+
+/// A function or loop on a stack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Step {
+    pub scope: ScopeId,
+    /// The line that the function is at, or 0.
+    pub line: u32,
+    pub inlined: bool,
+}
+
+pub struct Expanded {
+    /// Outermost first.
+    pub steps: Vec<Step>,
+    /// Whether the innermost of the program's own code has a source line.
+    pub has_line: bool,
+    pub is_unoptimised: bool,
+    /// The loop whose own machine code, or the standard library's on its behalf, was running.
+    pub running_loop: Option<ScopeId>,
+}
+
+pub struct Resolver {
+    sources: Sources,
+    scopes: Scopes,
+    /// By module id. An error holds the path of a module that cannot be read.
+    modules: Vec<Result<Code, String>>,
+    places: FxHashMap<(CodeAddress, bool), Rc<Place>>,
+}
+
+impl Resolver {
+    pub fn new(sources: Sources) -> Self {
+        Self {
+            sources,
+            scopes: Scopes::default(),
+            modules: Vec::new(),
+            places: FxHashMap::default(),
+        }
+    }
+
+    /// Modules must be added in the order of their ids, and before their addresses are used.
+    pub fn add_module(&mut self, module: &Module) {
+        let code = Code::open(ModuleId(self.modules.len()), module, self.sources.search_dirs());
+        self.modules.push(code.ok_or_else(|| module.path.display().to_string()));
+    }
+
+    /// Does the reading and parsing that [`Self::expand`] will need for a stack.
+    pub fn prepare(&mut self, addresses: &[CodeAddress]) {
+        for (depth, &at) in addresses.iter().enumerate() {
+            self.place(at, depth == 0);
+        }
+    }
+
+    /// `addresses` are innermost first.
+    pub fn expand(&mut self, addresses: &[CodeAddress]) -> Expanded {
+        let outermost_first = addresses.iter().enumerate().rev();
+        let places: Vec<_> =
+            outermost_first.map(|(depth, &at)| self.place(at, depth == 0)).collect();
+        let calls: Vec<_> =
+            places.iter().flat_map(|place| place.calls.iter().enumerate()).collect();
+        let mut steps = Vec::new();
+        let mut holders: FxHashMap<ScopeId, ScopeId> = FxHashMap::default();
+        for (index, &(level, call)) in calls.iter().enumerate() {
+            steps.push(Step { scope: call.function, line: call.line, inlined: level > 0 });
+            // `for row in load()` and `load().iter().sum()` call `load` before they loop.
+            let runs_once = calls.get(index + 1).is_some_and(|(_, callee)| !callee.may_iterate);
+            let entered = call.loops.len() - if runs_once { call.headers } else { 0 };
+            for &scope in &call.loops[..entered] {
+                // A closure is within the span of the loop that calls it.
+                if *holders.entry(scope).or_insert(call.function) == call.function {
+                    steps.push(Step { scope, line: call.line, inlined: false });
+                }
+            }
+        }
+        let is_own = |call: &Call| self.scope(call.function).kind != ScopeKind::LibraryFunction;
+        let innermost_own = places.iter().rfind(|place| place.calls.iter().any(is_own));
+        Expanded {
+            has_line: innermost_own.is_none_or(|place| place.has_line),
+            is_unoptimised: innermost_own.is_some_and(|place| place.is_unoptimised),
+            running_loop: self.running_loop(&steps),
+            steps,
+        }
+    }
+
+    fn running_loop(&self, steps: &[Step]) -> Option<ScopeId> {
+        let index = steps.iter().rposition(|step| self.scope(step.scope).kind.is_loop())?;
+        let found = self.scope(steps[index].scope);
+        let runs_the_loop = |step: &Step| {
+            let callee = self.scope(step.scope);
+            let is_plumbing =
+                callee.kind == ScopeKind::LibraryFunction && callee.module == found.module;
+            step.inlined || is_plumbing && found.kind == ScopeKind::Chain
+        };
+        steps[index + 1..].iter().all(runs_the_loop).then_some(steps[index].scope)
+    }
+
+    fn place(&mut self, at: CodeAddress, is_innermost: bool) -> Rc<Place> {
+        let Self { sources, scopes, modules, places } = self;
+        let mut find = || match &modules[at.module.0] {
+            Ok(code) => {
+                let function = &code.function(at.address);
+                Placer { code, function, address: at.address, sources, scopes }.place(is_innermost)
+            }
+            Err(path) => {
+                let name = format!(
+                    "[{}]",
+                    path.rsplit('/').next().unwrap_or_default().trim_matches(['[', ']'])
+                );
+                let function = scopes.intern(Scope::new(ScopeKind::Placeholder, &name, path), None);
+                Place { calls: vec![Call::bare(function)], has_line: false, is_unoptimised: false }
+            }
+        };
+        places.entry((at, is_innermost)).or_insert_with(|| Rc::new(find())).clone()
+    }
+
+    pub fn scope(&self, id: ScopeId) -> &Scope {
+        &self.scopes.all[id.0]
+    }
+
+    /// Every scope so far, by id.
+    pub fn scopes(&self) -> &[Scope] {
+        &self.scopes.all
+    }
+
+    pub fn placeholder(&mut self, name: &str) -> ScopeId {
+        self.scopes.intern(Scope::new(ScopeKind::Placeholder, name, ""), None)
+    }
+
+    /// The text of a line in the file of `scope`, if the file is as it was compiled.
+    pub fn source_line(&self, scope: ScopeId, line: u32) -> Option<&str> {
+        self.scopes.sources[scope.0].as_ref()?.text.as_ref()?.line(line)
+    }
+
+    /// What was wrong with the file of `scope`.
+    pub fn source_warning(&self, scope: ScopeId) -> Option<&Warning> {
+        self.scopes.sources[scope.0].as_ref()?.warning.as_ref()
+    }
+
+    /// The modules for which a `.dwo` or `.dwp` file was needed and not found.
+    pub fn missing_split_files(&self) -> impl Iterator<Item = &str> {
+        self.modules
+            .iter()
+            .flatten()
+            .filter(|code| code.binary.missed_split_file())
+            .map(|code| &*code.path)
+    }
+
+    /// The vector width of the machine loop at `at`; 0 if it is scalar or in no loop.
+    pub fn vector_bits(&self, at: CodeAddress) -> Option<u32> {
+        let function = self.modules[at.module.0].as_ref().ok()?.function(at.address);
+        let machine = function.machine.as_ref()?;
+        Some(machine.loops_at(at.address).next().map_or(0, |index| machine.vector_bits(index)))
+    }
+
+    /// Adds to `listing` the instruction at `at`, with the rest of its machine loop if that is short.
+    pub fn disassemble(&self, at: CodeAddress, listing: &mut BTreeMap<CodeAddress, String>) {
+        const LONGEST_LOOP: usize = 500;
+        let Ok(code) = &self.modules[at.module.0] else { return };
+        let function = code.function(at.address);
+        let Some(machine) = function.machine.as_ref().filter(|_| !listing.contains_key(&at)) else {
+            return;
+        };
+        let innermost = machine.loops_at(at.address).take(1);
+        let mut addresses: Vec<FileAddress> =
+            innermost.flat_map(|index| machine.body(index)).map(|found| found.address).collect();
+        if !(1..=LONGEST_LOOP).contains(&addresses.len()) {
+            addresses = vec![at.address];
+        }
+        listing.extend(
+            addresses
+                .into_iter()
+                .map(|address| (CodeAddress { address, ..at }, machine.assembly(address))),
+        );
+    }
+}

@@ -1,0 +1,114 @@
+//! What a function is called in a report, and whether it is the program's own.
+
+use std::path::Path;
+
+/// Generic arguments longer than this are left out.
+const LONGEST_ARGUMENTS: usize = 20;
+
+const RUNTIME_LIBRARIES: &[&str] = &[
+    "[vdso]",
+    "ld-linux",
+    "ld-musl",
+    "libc++",
+    "libc-2",
+    "libc.",
+    "libdl.",
+    "libgcc_s",
+    "libgfortran.",
+    "libgomp.",
+    "libm-2",
+    "libm.",
+    "libmvec.",
+    "libomp.",
+    "libpthread",
+    "librt.",
+    "libstd-",
+    "libstdc++",
+];
+const LIBRARY_NAMESPACES: &[&str] =
+    &["std::", "core::", "alloc::", "hashbrown::", "__", "_dl_", "_int_", "_IO_"];
+
+pub(super) fn is_runtime_library(module: &Path) -> bool {
+    let name = module.file_name().unwrap_or_default().to_string_lossy();
+    RUNTIME_LIBRARIES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// For code with no debug info. gfortran names a module's procedures `__module_MOD_name`.
+pub(super) fn is_library_symbol(name: &str) -> bool {
+    !name.contains("_MOD_") && LIBRARY_NAMESPACES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether a function that a loop's header calls can be what does the iterating.
+pub(super) fn may_iterate(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["iter", "next", "fold", "for_each", "closure", "lambda", "operator"]
+        .iter()
+        .any(|part| name.contains(part))
+}
+
+/// `<Type as Trait>::method` becomes `Type::method`, and long generic arguments become `<…>`.
+pub(super) fn readable(name: &str) -> String {
+    let mut shown = String::new();
+    let mut rest = name;
+    while let Some(open) = rest.find('<') {
+        let (before, from_open) = rest.split_at(open);
+        shown += before;
+        let is_operator = shown.trim_end_matches('<').ends_with("operator");
+        let Some(close) = closing_bracket(from_open).filter(|_| !is_operator) else {
+            shown.push('<');
+            rest = &from_open[1..];
+            continue;
+        };
+        let inside = &from_open[1..close];
+        rest = &from_open[close + 1..];
+        if shown.is_empty() && rest.starts_with("::") {
+            shown = readable(implementing_type(inside));
+        } else if inside.len() > LONGEST_ARGUMENTS {
+            shown += "<…>";
+        } else {
+            shown += &from_open[..=close];
+        }
+    }
+    (shown + rest)
+        .replace("{{closure}}", "{closure}")
+        .replace("(anonymous namespace)::", "")
+        .replace("::<…>", "")
+}
+
+fn closing_bracket(text: &str) -> Option<usize> {
+    let mut depth = 0;
+    text.char_indices().find_map(|(index, character)| {
+        match character {
+            '<' => depth += 1,
+            '>' if !text[..index].ends_with('-') => depth -= 1,
+            _ => {}
+        }
+        (depth == 0).then_some(index)
+    })
+}
+
+fn implementing_type(qualified: &str) -> &str {
+    let is_outermost =
+        |at: &usize| qualified[..*at].matches('<').count() <= qualified[..*at].matches('>').count();
+    let split = qualified.match_indices(" as ").map(|(at, _)| at).find(is_outermost);
+    &qualified[..split.unwrap_or(qualified.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::readable;
+
+    #[test]
+    fn shortens_names_without_losing_what_they_are() {
+        for (name, shown) in [
+            ("<app::Grid<T> as core::ops::Index<usize>>::index", "app::Grid<T>::index"),
+            ("app::run::{{closure}}", "app::run::{closure}"),
+            ("sum<double>", "sum<double>"),
+            ("std::vector<int, std::allocator<int> >::push_back", "std::vector<…>::push_back"),
+            ("Big::operator<<", "Big::operator<<"),
+            ("Set<int>::operator<", "Set<int>::operator<"),
+        ] {
+            assert_eq!(readable(name), shown);
+        }
+    }
+}

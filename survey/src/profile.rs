@@ -1,0 +1,159 @@
+//! Counts the stacks that any sampler gives.
+
+use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use advisor_results::Warning;
+use advisor_results::survey::{Cost, FoldedPath, Quality, Survey, Thread, ThreadId};
+use advisor_source::Unit;
+use advisor_stacks::{
+    AddressSpace, CodeAddress, Ending, Memory, Module, Modules, Registers, Resolver, Sources,
+    Stack, Unwinder,
+};
+use anyhow::{Context, Result};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::assemble::assemble;
+use crate::procfs::Task;
+
+/// Enough pairs of consecutive samples to tell how long a hot loop's instances are.
+const MOST_SUCCESSIONS: usize = 8192;
+
+/// An index into [`Counts::stacks`].
+pub type StackId = usize;
+
+#[derive(Default)]
+pub struct Counts {
+    /// Innermost address first, with recursion folded.
+    pub stacks: IndexSet<(Box<[CodeAddress]>, Ending), FxBuildHasher>,
+    pub costs: FxHashMap<(ThreadId, StackId), Cost>,
+    pub threads: Vec<Thread>,
+    /// An evenly spread selection of each thread's consecutive samples.
+    pub successions: Vec<(StackId, StackId)>,
+    pub quality: Quality,
+    pub elapsed: Duration,
+    /// As the kernel accounted it, if that covers the same time as the samples.
+    pub measured_cpu: Option<Duration>,
+}
+
+enum Work {
+    Module(Module),
+    Stack(Box<[CodeAddress]>),
+    Finish(Box<Counts>),
+}
+
+pub struct Profile {
+    pub modules: Modules,
+    pub counts: Counts,
+    /// While this is off, nothing is counted.
+    pub collecting: bool,
+    unwinder: Unwinder,
+    latest_stacks: FxHashMap<ThreadId, StackId>,
+    successions_seen: usize,
+    succession_stride: usize,
+    modules_sent: usize,
+    work: Sender<Work>,
+    resolver: JoinHandle<Option<(Survey, Vec<Warning>)>>,
+}
+
+impl Profile {
+    pub fn new(quality: Quality, search_dirs: &[std::path::PathBuf], units: Vec<Unit>) -> Self {
+        let (work, pending) = channel();
+        let dirs = search_dirs.to_vec();
+        let resolver = std::thread::spawn(move || {
+            let mut resolver = Resolver::new(Sources::new(&dirs, units));
+            loop {
+                match pending.recv().ok()? {
+                    Work::Module(module) => resolver.add_module(&module),
+                    Work::Stack(addresses) => resolver.prepare(&addresses),
+                    Work::Finish(counts) => return Some(assemble(*counts, resolver)),
+                }
+            }
+        });
+        Self {
+            modules: Modules::default(),
+            counts: Counts { quality, ..Counts::default() },
+            collecting: true,
+            unwinder: Unwinder::new(search_dirs),
+            latest_stacks: FxHashMap::default(),
+            successions_seen: 0,
+            succession_stride: 1,
+            modules_sent: 0,
+            work,
+            resolver,
+        }
+    }
+
+    pub fn add_thread(&mut self, Task { pid, tid }: Task, program: &str, name: &str) -> ThreadId {
+        let (program, name) = (program.to_owned(), name.to_owned());
+        self.counts.threads.push(Thread { pid, tid, program, name, blocked_s: 0.0 });
+        ThreadId(self.counts.threads.len() - 1)
+    }
+
+    pub fn thread(&mut self, id: ThreadId) -> &mut Thread {
+        &mut self.counts.threads[id.0]
+    }
+
+    pub fn add_blocked(&mut self, thread: ThreadId, time: Duration) {
+        if self.collecting {
+            self.thread(thread).blocked_s += time.as_secs_f64();
+        }
+    }
+
+    /// The whole stack, or only its innermost address if stacks are not wanted.
+    pub fn unwind(
+        &mut self,
+        space: &AddressSpace,
+        registers: Registers,
+        memory: &mut impl Memory,
+    ) -> Stack {
+        if self.counts.quality.has_stacks {
+            return self.unwinder.unwind(&self.modules, space, registers, memory);
+        }
+        let innermost = space.locate(registers.pc).unwrap_or(Modules::UNKNOWN);
+        Stack { addresses: vec![innermost], ending: Ending::Root }
+    }
+
+    pub fn add_sample(&mut self, thread: ThreadId, stack: &Stack, cpu: Duration) {
+        let Some((&innermost, callers)) = stack.addresses.split_first().filter(|_| self.collecting)
+        else {
+            return;
+        };
+        let callers: FoldedPath<_> = callers.iter().rev().copied().collect();
+        let addresses =
+            [innermost].into_iter().chain(callers.into_vec().into_iter().rev()).collect();
+        let (id, is_new) = self.counts.stacks.insert_full((addresses, stack.ending));
+        if is_new {
+            let modules = self.modules.all()[self.modules_sent..].iter().cloned().map(Work::Module);
+            for work in modules.chain([Work::Stack(self.counts.stacks[id].0.clone())]) {
+                // If the resolver has failed, `finish` says so.
+                self.work.send(work).ok();
+            }
+            self.modules_sent = self.modules.all().len();
+        }
+        *self.counts.costs.entry((thread, id)).or_default() +=
+            Cost { samples: 1, cpu_s: cpu.as_secs_f64() };
+        if let Some(previous) = self.latest_stacks.insert(thread, id) {
+            self.add_succession(previous, id);
+        }
+    }
+
+    fn add_succession(&mut self, from: StackId, to: StackId) {
+        let kept = &mut self.counts.successions;
+        self.successions_seen += 1;
+        if self.successions_seen.is_multiple_of(self.succession_stride) {
+            kept.push((from, to));
+        }
+        if kept.len() == MOST_SUCCESSIONS {
+            *kept = kept.iter().copied().step_by(2).collect();
+            self.succession_stride *= 2;
+        }
+    }
+
+    pub fn finish(self) -> Result<(Survey, Vec<Warning>)> {
+        self.work.send(Work::Finish(Box::new(self.counts))).ok();
+        self.resolver.join().ok().flatten().context("reading the program's debug info failed")
+    }
+}

@@ -1,0 +1,318 @@
+//! Samples threads by stopping them.
+//!
+//! At each tick of a clock that is independent of the program, every runnable thread is stopped and
+//! unwound. A thread in the kernel stops as it returns, so system calls and page faults count toward
+//! the code that caused them. A sample stands for the ticks that it covers, less the share of that
+//! time which the thread spent waiting for a CPU.
+
+mod memory;
+mod stop;
+
+use std::time::Duration;
+
+use advisor_results::survey::ThreadId;
+use advisor_stacks::{AddressSpace, Mapping, Stack, arch};
+use nix::errno::Errno;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::clock;
+use crate::procfs::{self, Family, State, Task, Times};
+use crate::profile::Profile;
+use memory::RemoteMemory;
+use stop::{Event, Progress, Seized, Stop};
+
+/// Ticks are spread out until stops take no more than one part in this many of a thread's time.
+const TIME_PER_PAUSE: u32 = 20;
+/// A running thread stops within this, so the sampler waits for it without sleeping.
+const SPIN: Duration = Duration::from_micros(100);
+const NAP: Duration = Duration::from_micros(20);
+/// New threads are looked for this often even if none seems to have started.
+const RESCAN: Duration = Duration::from_millis(100);
+
+struct Thread {
+    /// Absent until the thread is first seen, and after it calls `exec`.
+    id: Option<ThreadId>,
+    seized: Option<Seized>,
+    /// The length of the ticks that its next sample covers.
+    owed: Duration,
+    times: Option<Times>,
+    /// The share of its runnable time that the thread lately spent on a CPU.
+    cpu_share: f64,
+}
+
+#[derive(Default)]
+struct Process {
+    maps: Vec<u8>,
+    space: AddressSpace,
+}
+
+/// Finds the threads of a whole family of processes.
+struct Census {
+    family: Family,
+    newest_id: Option<i32>,
+    due: Duration,
+}
+
+pub struct Tracer {
+    interval: Duration,
+    /// The process that Advisor started.
+    child: Option<i32>,
+    /// Absent when perf says which threads to sample.
+    census: Option<Census>,
+    threads: FxHashMap<Task, Thread>,
+    processes: FxHashMap<i32, Process>,
+    refused: FxHashSet<Task>,
+    last_tick: Duration,
+    mean_pause: Duration,
+    buffer: Vec<u8>,
+    pub samples: u64,
+}
+
+/// Whether a child has ended. Its status is left to be collected.
+pub fn has_ended(child: i32) -> bool {
+    matches!(stop::peek(child), Ok(Event::Exit) | Err(_))
+}
+
+impl Tracer {
+    pub fn new(interval: Duration) -> Self {
+        Self {
+            interval,
+            child: None,
+            census: None,
+            threads: FxHashMap::default(),
+            processes: FxHashMap::default(),
+            refused: FxHashSet::default(),
+            last_tick: clock::now(),
+            mean_pause: Duration::ZERO,
+            buffer: Vec::new(),
+            samples: 0,
+        }
+    }
+
+    pub fn set_child(&mut self, pid: i32) {
+        self.child = Some(pid);
+    }
+
+    /// Samples every thread of `pid` and its descendants.
+    pub fn follow_family(&mut self, pid: i32) {
+        self.census =
+            Some(Census { family: Family::of(pid), newest_id: None, due: Duration::ZERO });
+        self.last_tick = clock::now();
+    }
+
+    /// Starts or stops sampling one thread for perf. Returns whether it is being sampled.
+    pub fn take_over(&mut self, task: Task, id: ThreadId, is_wanted: bool) -> bool {
+        if is_wanted && !self.refused.contains(&task) {
+            if self.threads.is_empty() {
+                self.last_tick = clock::now();
+            }
+            self.threads.entry(task).or_insert_with(|| Thread::new(task)).id = Some(id);
+        } else if self.threads.get(&task).is_some_and(|thread| thread.seized.is_none()) {
+            self.threads.remove(&task);
+        }
+        self.threads.contains_key(&task)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.census.is_none() && self.threads.is_empty()
+    }
+
+    /// Whether ptrace was denied for some thread.
+    pub fn was_refused(&self) -> bool {
+        !self.refused.is_empty()
+    }
+
+    /// Takes the samples of one tick, and returns at the next.
+    pub fn tick(&mut self, profile: &mut Profile) {
+        let start = clock::now();
+        let elapsed = start - std::mem::replace(&mut self.last_tick, start);
+        self.take_census(start);
+        if profile.collecting {
+            self.interrupt_runnable(elapsed, profile);
+        }
+        // Jitter keeps the ticks from locking on to a rhythm of the program.
+        let gap = self
+            .interval
+            .max(self.mean_pause * TIME_PER_PAUSE)
+            .mul_f64(0.75 + fastrand::f64() / 2.0);
+        self.wait_for_stops(start + gap, profile);
+        std::thread::sleep((start + gap).saturating_sub(clock::now()));
+    }
+
+    /// Lets go of every thread. One that cannot be is released when Advisor exits.
+    pub fn finish(&mut self, profile: &mut Profile) {
+        self.wait_for_stops(clock::now() + Duration::from_secs(1), profile);
+        self.threads.retain(|_, thread| thread.seized.is_some());
+        self.census = None;
+    }
+
+    fn take_census(&mut self, now: Duration) {
+        let Some(census) = &mut self.census else { return };
+        let newest_id = procfs::newest_id();
+        let has_grown = std::mem::replace(&mut census.newest_id, newest_id) != newest_id;
+        if has_grown || now >= census.due {
+            // An id is given out a little before `/proc` lists it.
+            census.due = if has_grown { now } else { now + RESCAN };
+            for task in census.family.tasks() {
+                self.threads.entry(task).or_insert_with(|| Thread::new(task));
+            }
+        }
+    }
+
+    fn interrupt_runnable(&mut self, elapsed: Duration, profile: &mut Profile) {
+        let mut runnable = Vec::new();
+        self.threads.retain(|&task, thread| {
+            let status = task.status().filter(|status| status.state != State::Ended);
+            let Some(status) = status else { return thread.seized.is_some() };
+            let id = thread.identify(task, status.name, self.census.is_some(), profile);
+            match &thread.seized {
+                Some(seized) if !seized.is_finishing_call() => thread.owed += elapsed,
+                _ if status.state == State::Blocked => profile.add_blocked(id, elapsed),
+                Some(_) => thread.owed += elapsed,
+                None => {
+                    thread.owed += elapsed;
+                    runnable.push(task);
+                }
+            }
+            true
+        });
+        let mut mapped = FxHashSet::default();
+        for &task in runnable.iter().filter(|task| mapped.insert(task.pid)) {
+            self.processes.entry(task.pid).or_default().read_maps(task, profile);
+        }
+        if self.processes.len() > self.threads.len() {
+            self.processes.retain(|pid, _| self.threads.keys().any(|task| task.pid == *pid));
+        }
+        for task in runnable {
+            match Seized::interrupt(task) {
+                Ok(seized) => {
+                    self.threads.entry(task).and_modify(|thread| thread.seized = Some(seized))
+                }
+                Err(error) => {
+                    // A thread that is ending is refused too.
+                    let is_alive = task.status().is_some_and(|status| status.state != State::Ended)
+                        && !task.maps().is_empty();
+                    if error != Errno::ESRCH && is_alive {
+                        self.refused.insert(task);
+                    }
+                    self.threads.entry(task).and_modify(|thread| thread.owed = Duration::ZERO)
+                }
+            };
+        }
+    }
+
+    fn wait_for_stops(&mut self, deadline: Duration, profile: &mut Profile) {
+        let start = clock::now();
+        let seized = self.threads.iter().filter(|(_, thread)| thread.seized.is_some());
+        let mut pending: Vec<Task> = seized.map(|(&task, _)| task).collect();
+        loop {
+            pending.retain(|&task| self.poll(task, profile));
+            match clock::now() {
+                now if pending.is_empty() || now >= deadline => return,
+                now if now < start + SPIN => std::thread::yield_now(),
+                _ => std::thread::sleep(NAP),
+            }
+        }
+    }
+
+    /// Samples the thread if it has stopped. Returns whether it is still attached.
+    fn poll(&mut self, task: Task, profile: &mut Profile) -> bool {
+        let Some(mut seized) = self.threads.get_mut(&task).and_then(|thread| thread.seized.take())
+        else {
+            return false;
+        };
+        let mut sampled = None;
+        let is_attached = match seized.poll(self.child) {
+            Progress::Pending => true,
+            Progress::Free => false,
+            Progress::Stopped(stop) => {
+                let stopped_at = clock::now();
+                sampled = Some(self.unwind(task, &seized, &stop, profile));
+                // The first sight of a library is slow, and says nothing about later stops.
+                let pause = (clock::now() - stopped_at).min(self.mean_pause * 4 + NAP);
+                self.mean_pause = (self.mean_pause * 31 + pause) / 32;
+                !seized.release(&stop)
+            }
+        };
+        if let Some(thread) = self.threads.get_mut(&task) {
+            thread.seized = is_attached.then_some(seized);
+            if let Some((stack, id)) = sampled.zip(thread.id) {
+                profile.add_sample(id, &stack, thread.settle(task, self.interval));
+                self.samples += 1;
+            }
+        }
+        is_attached
+    }
+
+    fn unwind(&mut self, task: Task, seized: &Seized, stop: &Stop, profile: &mut Profile) -> Stack {
+        let process = self.processes.entry(task.pid).or_default();
+        let registers = arch::from_ptrace(&stop.registers);
+        if process.space.locate(registers.pc).is_none() {
+            process.read_maps(task, profile);
+        }
+        profile.unwind(
+            &process.space,
+            registers,
+            &mut RemoteMemory::new(seized.thread(), &mut self.buffer),
+        )
+    }
+}
+
+impl Process {
+    /// Done before every stop, since a library may have been swapped for another at its address.
+    fn read_maps(&mut self, task: Task, profile: &mut Profile) {
+        let maps = task.maps();
+        if maps != self.maps {
+            self.space = AddressSpace::default();
+            for mapping in Mapping::parse_all(&maps) {
+                self.space.map(
+                    &mapping,
+                    profile.modules.live(task.pid, &mapping),
+                    &profile.modules,
+                );
+            }
+            self.maps = maps;
+        }
+    }
+}
+
+impl Thread {
+    fn new(task: Task) -> Self {
+        Self { id: None, seized: None, owed: Duration::ZERO, times: task.times(), cpu_share: 1.0 }
+    }
+
+    /// The thread's id in the profile. It gets a new one if its process now runs another program.
+    fn identify(
+        &mut self,
+        task: Task,
+        name: String,
+        may_replace: bool,
+        profile: &mut Profile,
+    ) -> ThreadId {
+        let known = self.id.filter(|&id| {
+            !may_replace
+                || profile.thread(id).name == name
+                || profile.thread(id).program == procfs::program_name(task.pid)
+        });
+        let id = known
+            .unwrap_or_else(|| profile.add_thread(task, &procfs::program_name(task.pid), &name));
+        profile.thread(id).name = name;
+        *self.id.insert(id)
+    }
+
+    /// The CPU time that the sample just taken stands for.
+    fn settle(&mut self, task: Task, interval: Duration) -> Duration {
+        let owed = std::mem::take(&mut self.owed);
+        let now = task.times();
+        let Some((before, now)) = std::mem::replace(&mut self.times, now).zip(now) else {
+            return owed;
+        };
+        let on_cpu = now.on_cpu.saturating_sub(before.on_cpu);
+        let runnable = on_cpu + now.waiting_for_cpu.saturating_sub(before.waiting_for_cpu);
+        if !runnable.is_zero() {
+            self.cpu_share = on_cpu.div_duration_f64(runnable);
+        }
+        // If the sampler itself was kept waiting, the thread need not have been runnable throughout.
+        owed.mul_f64(self.cpu_share).min(on_cpu.max(interval * 2))
+    }
+}

@@ -1,0 +1,196 @@
+//! Runs the samplers for as long as the program does.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use advisor_program::{Built, CompiledUnit, Running};
+use advisor_results::survey::{Quality, Sampler};
+use advisor_results::{Language, Warning};
+use advisor_source::Unit;
+use anyhow::{Context, Result, bail, ensure};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use crate::perf::{Events, Stream, Weighting};
+use crate::procfs::{self, Family, Task};
+use crate::profile::Profile;
+use crate::ptrace::{self, Tracer};
+use crate::schedule::Schedule;
+use crate::{Options, Outcome, SamplerChoice, clock};
+
+/// The longest sleep, which bounds how late the end of the program or of a pause is noticed.
+const LONGEST_SLEEP: Duration = Duration::from_millis(4);
+const HOW_TO_ALLOW: &str = "allow perf with `sysctl kernel.perf_event_paranoid=2`, or ptrace with \
+                            `sysctl kernel.yama.ptrace_scope=0`; in a container, add the capability \
+                            PERFMON or SYS_PTRACE";
+
+/// Runs each of the build's launches, stopping after one that fails as cargo does.
+pub fn run(built: &Built, options: &Options) -> Result<Outcome> {
+    let units = built.units.iter().filter(|unit| unit.language != Language::Rust).map(source_unit);
+    let mut recorder = Recorder::new(options, units.collect(), |period| {
+        Events::for_children(period, options.stacks)
+    })?;
+    let cpu_before = clock::children_cpu();
+    let mut status = 0;
+    for launch in &built.launches {
+        let running = Running::spawn(launch.command())?;
+        let pid = running.id().cast_signed();
+        recorder.tracer.set_child(pid);
+        recorder.follow(pid, || ptrace::has_ended(pid));
+        status = running.wait()?;
+        if status != 0 || advisor_program::interrupted() {
+            break;
+        }
+    }
+    if !recorder.schedule.has_gaps {
+        recorder.profile.counts.measured_cpu = Some(clock::children_cpu() - cpu_before);
+    }
+    Ok(Outcome { program_exit: Some(status), ..recorder.finish()? })
+}
+
+/// Samples a running process and its descendants until it ends, time is up, or the user interrupts.
+pub fn attach(pid: i32, options: &Options) -> Result<Outcome> {
+    let is_alive = || procfs::has_live_thread(pid);
+    ensure!(is_alive(), "there is no process {pid}; find the program's id with `pgrep NAME`");
+    let command = procfs::command_line(pid);
+    let tasks = Family::of(pid).tasks();
+    let tids: Vec<_> = tasks.iter().map(|task| task.tid).collect();
+    // Each thread needs a descriptor for each CPU.
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    let mut recorder = Recorder::new(options, Vec::new(), |period| {
+        Events::for_threads(&tids, period, options.stacks)
+    })?;
+    if let Some((_, stream)) = &mut recorder.perf {
+        tasks.iter().for_each(|&task| stream.adopt(task, clock::now(), &mut recorder.profile));
+    } else if !Task::leader(pid).may_be_inspected() {
+        bail!(
+            "Advisor may not look into process {pid}; run it as that process's user, and {HOW_TO_ALLOW}"
+        );
+    }
+    recorder.follow(pid, || interrupted.load(Ordering::Relaxed) || !is_alive());
+    ensure!(
+        recorder.perf.is_some() || recorder.tracer.samples > 0 || !recorder.tracer.was_refused(),
+        "process {pid} could not be sampled; {HOW_TO_ALLOW}"
+    );
+    Ok(Outcome { command, ..recorder.finish()? })
+}
+
+fn source_unit(unit: &CompiledUnit) -> Unit {
+    let args = unit.args.iter().map(|arg| arg.to_string_lossy().into_owned());
+    Unit { main_file: unit.main_file.clone(), dir: unit.dir.clone(), args: args.collect() }
+}
+
+struct Recorder {
+    period: Duration,
+    perf: Option<(Events, Stream)>,
+    tracer: Tracer,
+    schedule: Schedule,
+    profile: Profile,
+}
+
+impl Recorder {
+    fn new(
+        options: &Options,
+        units: Vec<Unit>,
+        open: impl FnOnce(Duration) -> std::io::Result<Events>,
+    ) -> Result<Self> {
+        // Just off the round number, so as not to keep step with a program that runs on a timer.
+        let period = options.interval.mul_f64(0.9931);
+        let events = match options.sampler {
+            SamplerChoice::Ptrace => None,
+            SamplerChoice::Auto => open(period).ok(),
+            SamplerChoice::Perf => Some(open(period).context(
+                "perf events cannot be opened here; use --sampler ptrace, or allow them with \
+                 `sysctl kernel.perf_event_paranoid=2`",
+            )?),
+        };
+        let quality = Quality {
+            sampler: if events.is_some() { Sampler::Perf } else { Sampler::Ptrace },
+            interval_s: options.interval.as_secs_f64(),
+            has_stacks: options.stacks,
+            ..Quality::default()
+        };
+        let perf = events.map(|events| {
+            let weighting = if events.sees_kernel {
+                Weighting::Fixed(period)
+            } else {
+                Weighting::SincePrevious
+            };
+            (events, Stream::new(weighting, None))
+        });
+        Ok(Self {
+            period,
+            perf,
+            tracer: Tracer::new(options.interval),
+            schedule: Schedule::new(options)?,
+            profile: Profile::new(quality, &options.search_dirs, units),
+        })
+    }
+
+    /// Samples until `is_done`, or until the time limit.
+    fn follow(&mut self, pid: i32, is_done: impl Fn() -> bool) {
+        if self.perf.is_none() {
+            self.tracer.follow_family(pid);
+        }
+        let mut previous = clock::now();
+        let mut done = self.schedule.is_over();
+        while !done {
+            self.profile.collecting = self.schedule.is_collecting();
+            match &self.perf {
+                Some((events, _)) if self.tracer.is_idle() => {
+                    std::thread::sleep(events.patience.min(LONGEST_SLEEP))
+                }
+                _ => self.tracer.tick(&mut self.profile),
+            }
+            done = is_done();
+            let now = clock::now();
+            self.read_perf(now);
+            self.schedule.advance(now - std::mem::replace(&mut previous, now));
+            done |= self.schedule.is_over();
+        }
+        self.tracer.finish(&mut self.profile);
+    }
+
+    fn read_perf(&mut self, now: Duration) {
+        let Some((events, stream)) = &mut self.perf else { return };
+        events.drain(now, |record| stream.consume(record, &mut self.profile));
+        stream.review(now, self.period, &mut self.profile, |task, id, is_wanted| {
+            self.tracer.take_over(task, id, is_wanted)
+        });
+    }
+
+    fn finish(mut self) -> Result<Outcome> {
+        let counts = &mut self.profile.counts;
+        counts.elapsed = self.schedule.collected;
+        if self.perf.is_some() && self.tracer.samples > 0 {
+            counts.quality.sampler = Sampler::PerfAndPtrace;
+        }
+        let misplaced_s =
+            self.perf.take().map_or(0.0, |(_, stream)| stream.misplaced().as_secs_f64());
+        let (survey, mut warnings) = self.profile.finish()?;
+        let misplaced_share = misplaced_s / survey.total().cpu_s.max(misplaced_s);
+        if misplaced_share > 0.05
+            && !self.schedule.has_gaps
+            && misplaced_s > 50.0 * survey.quality.interval_s
+        {
+            let message = format!(
+                "{:.0}% of the time was in the kernel, unseen, and was given to the code that ran next; \
+                 to place it exactly, use --sampler ptrace or `sysctl kernel.perf_event_paranoid=1`",
+                misplaced_share * 100.0
+            );
+            warnings.push(Warning::new("kernel-time", message));
+        }
+        if survey.quality.sampler == Sampler::Ptrace && self.tracer.was_refused() {
+            let message = format!(
+                "some threads could not be traced, so their time is missing; {HOW_TO_ALLOW}"
+            );
+            warnings.insert(0, Warning::new("not-permitted", message));
+        }
+        Ok(Outcome { survey, warnings, program_exit: None, command: Vec::new() })
+    }
+}
