@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use advisor_program::CannotRun;
+use advisor_program::{CannotRun, NoSuchLoop};
 use advisor_report::text::{BAD, printable};
 
 const USAGE: i32 = 2;
@@ -26,7 +26,7 @@ pub fn explain(error: &anyhow::Error) -> i32 {
     anstream::eprintln!("{BAD}error{BAD:#}: {}", lines.join("\n"));
     match error.downcast_ref::<CannotRun>() {
         Some(cannot_run) => cannot_run.exit_code(),
-        None if error.is::<UsageError>() => USAGE,
+        None if error.is::<UsageError>() || error.is::<NoSuchLoop>() => USAGE,
         None => ADVISOR_FAILED,
     }
 }

@@ -1,0 +1,104 @@
+//! One site in the text report: the answer, the chart, where the rest of the gain goes, and advice.
+
+use advisor_results::suitability::{Prediction, Schedule, Site, SiteForecast};
+
+use super::advice::{self, limit_name, policy_name};
+use super::{Report, times};
+use crate::text::{BAD, BOLD, GOOD, count, counted, paragraph, printable, seconds};
+
+const BAR_WIDTH: f64 = 24.0;
+const BAR_ENDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+
+impl Report<'_> {
+    pub(super) fn site_text(
+        &self,
+        site: &Site,
+        forecast: &SiteForecast,
+        best: Prediction,
+    ) -> String {
+        let mut text = answer(site, forecast, &best);
+        text += &format!("  --> {}\n", printable(&self.place(&site.file, site.line)));
+        text += &paragraph("  ", &self.statistics(site));
+        text += &format!("\n{}\n", chart(&forecast.predictions, &best));
+        text += &paragraph("  ", &losses(&best));
+        let notes = forecast.hazards.iter().filter_map(|hazard| Some(advice::hazard(hazard)?.1));
+        for note in advice::notes(forecast).into_iter().chain(notes) {
+            text += &paragraph("  = note: ", &note);
+        }
+        for help in self.help(site, forecast, &best) {
+            text += &paragraph("  = help: ", &help);
+        }
+        text
+    }
+
+    fn statistics(&self, site: &Site) -> String {
+        let share = 100.0 * site.serial_s / site.concurrency / self.found.elapsed_s;
+        let mut text = format!(
+            "{} ({share:.1}% of the run) in {}, with {}",
+            seconds(site.serial_s),
+            counted(site.instances, "instance"),
+            counted(site.tasks, "task")
+        );
+        if site.tasks > 0 {
+            text += &format!(": mean {}", seconds(site.mean_task_s));
+        }
+        // Among short tasks, the longest only shows when the program was interrupted.
+        if site.mean_task_s > 1e-6 || site.longest_task_s > site.serial_s / 64.0 {
+            text += &format!(", longest {}", seconds(site.longest_task_s));
+        }
+        text
+    }
+}
+
+fn answer(site: &Site, forecast: &SiteForecast, best: &Prediction) -> String {
+    let (name, threads) = (&site.name, counted(best.threads.into(), "thread"));
+    let (program, policy) = (times(best.program_speedup), policy_name(best.policy));
+    if forecast.is_worthwhile {
+        let text = format!(
+            "threading `{name}` would make the program {program} as fast on {threads}, with {policy}"
+        );
+        return paragraph(&format!("{GOOD}worth it{GOOD:#}: "), &text);
+    }
+    let outcome =
+        if best.site_speedup < 0.98 { "would slow the program down" } else { "would gain little" };
+    let text = format!("threading `{name}` {outcome}: {program} on {threads}, with {policy}");
+    paragraph(&format!("{BAD}not worth it{BAD:#}: "), &text)
+}
+
+/// A row for each thread count: the site's speedup under each schedule, and the program's under the
+/// best of them.
+fn chart(predictions: &[Prediction], best: &Prediction) -> String {
+    let rows: Vec<_> = predictions.chunk_by(|a, b| a.threads == b.threads).collect();
+    let greatest =
+        predictions.iter().map(|prediction| prediction.program_speedup).fold(2.0, f64::max);
+    let heading = |prediction: &Prediction| match prediction.policy.schedule {
+        Schedule::Stealing => format!("{:>9}", "Site"),
+        schedule => format!("{:>9}", format!("{schedule:?}").to_lowercase()),
+    };
+    let headings: String = rows.first().into_iter().copied().flatten().map(heading).collect();
+    let mut text = format!("  {BOLD}Threads{headings}  Program{:26}Limit{BOLD:#}\n", "");
+    for row in rows {
+        let candidates = row.iter().chain(Some(best).filter(|best| best.threads == row[0].threads));
+        let shown = candidates
+            .max_by(|a, b| a.program_speedup.total_cmp(&b.program_speedup))
+            .unwrap_or(best);
+        let sites: String =
+            row.iter().map(|prediction| format!("{:>9}", times(prediction.site_speedup))).collect();
+        let eighths =
+            (8.0 * BAR_WIDTH * (shown.program_speedup / greatest).min(1.0)).round() as usize;
+        let bar = "█".repeat(eighths / 8) + BAR_ENDS[eighths % 8];
+        let (threads, program) = (count(shown.threads.into()), times(shown.program_speedup));
+        text +=
+            &format!("  {threads:>7}{sites}{program:>9} {bar:<25}{}\n", limit_name(shown.limit));
+    }
+    text
+}
+
+fn losses(best: &Prediction) -> String {
+    let mut losses: Vec<_> = best.losses.iter().filter(|(_, loss)| *loss >= 0.005).collect();
+    losses.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let losses: Vec<_> =
+        losses.iter().map(|(limit, loss)| format!("{} {loss:.2}", limit_name(*limit))).collect();
+    let lost = if losses.is_empty() { "nothing".into() } else { losses.join(", ") };
+    format!("Lost from the ideal {}×: {lost}", best.threads)
+}

@@ -1,0 +1,63 @@
+//! The cost of locks, and the bandwidth of memory.
+
+use std::hint::black_box;
+use std::sync::Mutex;
+use std::thread;
+
+use advisor_results::suitability::Machine;
+use anyhow::Result;
+
+use super::{medians, seconds_of};
+
+/// The cost of a free lock, and what is added when two threads take it in turn.
+pub(super) fn lock_costs() -> [f64; 2] {
+    const HOLDS: u32 = 20_000;
+    let work = || (0..200).fold(1.0_f64, |value, _| black_box(value * 1.000_001 + 1.0));
+    let repeat = |lock: Option<&Mutex<f64>>| {
+        for _ in 0..HOLDS {
+            let value = work();
+            if let Some(Ok(mut sum)) = lock.map(Mutex::lock) {
+                *sum += value;
+            }
+        }
+    };
+    let on_two_threads = |lock| {
+        seconds_of(|| {
+            thread::scope(|scope| {
+                scope.spawn(|| repeat(lock));
+                repeat(lock);
+            });
+        })
+    };
+    let lock = Mutex::new(0.0);
+    let free_s = seconds_of(|| (0..HOLDS).for_each(|_| drop(black_box(lock.lock()))));
+    let shared_s = on_two_threads(Some(&lock)) - on_two_threads(None);
+    [free_s, shared_s - free_s].map(|seconds| seconds / f64::from(HOLDS))
+}
+
+/// Bytes a second for one thread and for all, copying arrays far larger than the cache.
+pub(super) fn bandwidths(machine: &Machine) -> Result<[f64; 2]> {
+    /// Below the size from which `memcpy` bypasses the cache, as a compiled loop would not.
+    const BLOCK: usize = 1024;
+    /// A byte that is written is first read into the cache.
+    const MOVES_PER_BYTE: f64 = 3.0;
+    let length = (4.0 * machine.cache_bytes).clamp(64e6, 512e6) as usize;
+    let (source, mut target) = (vec![1_u8; length], vec![2_u8; length]);
+    let mut copy = |threads: u32| {
+        let part = length.div_ceil(threads as usize);
+        let seconds = seconds_of(|| {
+            thread::scope(|scope| {
+                for (target, source) in target.chunks_mut(part).zip(source.chunks(part)) {
+                    let blocks = target.chunks_mut(BLOCK).zip(source.chunks(BLOCK));
+                    scope.spawn(|| {
+                        blocks
+                            .for_each(|(target, source)| black_box(target).copy_from_slice(source))
+                    });
+                }
+            });
+        });
+        MOVES_PER_BYTE * length as f64 / seconds
+    };
+    let [one, all] = medians(|| Ok([copy(1), copy(machine.cores)]))?;
+    Ok([one, all.max(one)])
+}

@@ -1,0 +1,104 @@
+//! One timed run of a build.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Instant;
+
+use advisor_program::{Built, Input, Role, Running, interrupted, runtime};
+use advisor_runtime::timing::{self, Recording, clock};
+use anyhow::{Context, Result};
+use memmap2::MmapOptions;
+
+use super::timings::Timings;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// The run that the user sees.
+    Tasks,
+    /// A silent run, for the sites' times alone.
+    SiteTimes,
+}
+
+pub(super) struct Run {
+    pub exit: i32,
+    /// Without the markers' cost and the pauses.
+    pub elapsed_s: f64,
+    pub cpu_s: f64,
+    pub timings: Timings,
+}
+
+/// Runs each launch in turn until one fails, as `cargo test` does.
+pub(super) fn run(
+    built: &Built,
+    input: &mut Input,
+    purpose: Purpose,
+    search_dirs: &[PathBuf],
+) -> Result<Run> {
+    let library = runtime(Role::Timing)?;
+    let mut run = Run { exit: 0, elapsed_s: 0.0, cpu_s: 0.0, timings: Timings::default() };
+    for launch in &built.launches {
+        let dir = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+        let mut command = launch.preloading(&library);
+        command.env(timing::DIR, dir.path()).stdin(input.for_run()?);
+        if purpose == Purpose::SiteTimes {
+            command.env(timing::SKIP_RECURSION, "1").stdout(Stdio::null()).stderr(Stdio::null());
+        }
+        let (cpu_before, start, first_tick) = (children_cpu_s(), Instant::now(), clock::ticks());
+        run.exit = Running::spawn(command)?.wait()?;
+        let (elapsed_s, last_tick) = (start.elapsed().as_secs_f64(), clock::ticks());
+        let tick_s = elapsed_s / last_tick.saturating_sub(first_tick).max(1) as f64;
+
+        let locate = |file: &Path| super::places::full_path(file, built, launch, search_dirs);
+        let mut threads = Vec::new();
+        let mut files: Vec<_> =
+            fs::read_dir(dir.path())?.flatten().map(|entry| entry.path()).collect();
+        files.sort();
+        for file in files {
+            let read = with_recording(&file, |recording| {
+                run.timings.was_cut_short |= recording.finish(last_tick);
+                run.timings.add(recording, tick_s, &locate);
+                threads.push(recording.totals);
+            });
+            run.timings.damaged_recordings += u64::from(read.is_none());
+        }
+        let longest = |ticks: fn(&timing::layout::Totals) -> u64| {
+            super::timings::on_the_clock(&threads, ticks) * tick_s
+        };
+        let marker_s = longest(|totals| totals.marker_ticks);
+        run.timings.marker_s += marker_s;
+        run.elapsed_s += elapsed_s - marker_s - longest(|totals| totals.paused_ticks);
+        let unwanted_ticks: u64 =
+            threads.iter().map(|totals| totals.marker_ticks + totals.paused_ticks).sum();
+        run.cpu_s += (children_cpu_s() - cpu_before - unwanted_ticks as f64 * tick_s).max(0.0);
+        if run.exit != 0 || interrupted() {
+            break;
+        }
+    }
+    Ok(run)
+}
+
+/// Calls `read` with a private copy of the recording in `file`, unless that is damaged.
+fn with_recording(file: &Path, read: impl FnOnce(&mut Recording)) -> Option<()> {
+    // SAFETY: the file is in a private folder, and the process that wrote it has ended. One that it
+    // left running could only change numbers, which are checked or clamped when read.
+    let mut bytes = unsafe { MmapOptions::new().map_copy(&File::open(file).ok()?) }.ok()?;
+    let pointer =
+        (bytes.len() == size_of::<Recording>()).then(|| bytes.as_mut_ptr().cast::<Recording>())?;
+    // SAFETY: the mapping has the right size, is aligned to a page, and any bytes are a `Recording`.
+    let recording = unsafe { &mut *pointer };
+    recording.is_sound().then(|| read(recording))
+}
+
+fn children_cpu_s() -> f64 {
+    // SAFETY: all zeroes is a valid `rusage`, which the call fills.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum()
+}
