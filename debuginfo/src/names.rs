@@ -1,7 +1,7 @@
 //! Linker names as people write them.
 
-/// The qualified name of a Rust or C++ symbol, without hash, parameters or return type. The
-/// suffixes of compiler-made copies (`.cold`, `.constprop.0`) and symbol versions are dropped.
+/// The qualified name of a Rust, C++ or Fortran symbol, without hash, parameters or return type.
+/// The suffixes of compiler-made copies (`.cold`, `.constprop.0`) and symbol versions are dropped.
 pub fn demangle(symbol: &str) -> String {
     let symbol = symbol.split_once('@').map_or(symbol, |(name, _version)| name);
     let original = without_copy_suffix(symbol);
@@ -11,7 +11,17 @@ pub fn demangle(symbol: &str) -> String {
         let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
         cpp_demangle::Symbol::new(original).ok()?.demangle_with_options(&options).ok()
     };
-    let demangled = if is_rust { rust() } else { original.starts_with("_Z").then(cpp).flatten() };
+    let fortran = || {
+        let (module, procedure) = original.strip_prefix("__")?.split_once("_MOD_")?;
+        Some(format!("{module}::{procedure}"))
+    };
+    let demangled = if is_rust {
+        rust()
+    } else if original.starts_with("_Z") {
+        cpp()
+    } else {
+        fortran()
+    };
     demangled.unwrap_or_else(|| original.to_owned())
 }
 
@@ -44,6 +54,7 @@ mod tests {
             ("_Z3sumIdET_PKS0_m", "sum<double>"),
             ("sort.part.0.cold", "sort"),
             ("memcpy@@GLIBC_2.14", "memcpy"),
+            ("__solver_MOD_relax", "solver::relax"),
             ("f", "f"),
         ] {
             assert_eq!(demangle(symbol), name);

@@ -9,7 +9,7 @@ use std::ops::Range;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashSet;
 
-use super::{Flow, Instruction, LoopIndex};
+use super::{Flow, Instruction, Loop, LoopIndex};
 
 /// Deeper nests than this come only from generated state machines, and take quadratic time.
 const DEEPEST_NEST: usize = 24;
@@ -17,19 +17,19 @@ const DEEPEST_NEST: usize = 24;
 /// Nodes are indices of basic blocks.
 type Graph = DiGraphMap<usize, (), rustc_hash::FxBuildHasher>;
 
-/// Marks each instruction with its loop, and returns each loop's parent.
-pub(super) fn find(instructions: &mut [Instruction]) -> Vec<Option<LoopIndex>> {
+/// Marks each instruction with its loop, and returns the loops.
+pub(super) fn find(instructions: &mut [Instruction]) -> Vec<Loop> {
     let blocks = basic_blocks(instructions);
     let whole = control_flow(instructions, &blocks);
-    let mut parents = Vec::new();
+    let mut loops = Vec::new();
     let mut pending = vec![(whole.clone(), None, 0)];
     while let Some((graph, parent, depth)) = pending.pop() {
         for component in petgraph::algo::kosaraju_scc(&graph) {
             if component.len() == 1 && !graph.contains_edge(component[0], component[0]) {
                 continue;
             }
-            let index = LoopIndex(parents.len());
-            parents.push(parent);
+            let index = LoopIndex(loops.len());
+            let mut controls = Vec::new();
             let members: FxHashSet<usize> = component.iter().copied().collect();
             let is_entry = |block: usize| {
                 let mut sources = whole.neighbors_directed(block, petgraph::Incoming);
@@ -45,16 +45,18 @@ pub(super) fn find(instructions: &mut [Instruction]) -> Vec<Option<LoopIndex>> {
                 let body = &mut instructions[blocks[block].clone()];
                 body.iter_mut().for_each(|instruction| instruction.in_loop = Some(index));
                 let stays = |to: &usize| members.contains(to) && !entries.contains(to);
-                let last = body.len() - 1;
-                body[last].controls_loop = !whole.neighbors(block).all(|to| stays(&to));
+                if !whole.neighbors(block).all(|to| stays(&to)) {
+                    controls.extend(body.last().map(|last| last.address));
+                }
                 inside.extend(graph.neighbors(block).filter(stays).map(|to| (block, to)));
             }
+            loops.push(Loop { parent, controls });
             if depth < DEEPEST_NEST {
                 pending.push((inside, Some(index), depth + 1));
             }
         }
     }
-    parents
+    loops
 }
 
 fn target_of(instructions: &[Instruction], flow: Flow) -> Option<usize> {
@@ -124,9 +126,10 @@ mod tests {
     /// The depth of the loop nest at each instruction.
     fn depths(code: &[u8]) -> Vec<usize> {
         let mut instructions = super::super::arch::decode(code, FileAddress(0x1000));
-        let parents = find(&mut instructions);
-        let depth =
-            |innermost| std::iter::successors(innermost, |at: &LoopIndex| parents[at.0]).count();
+        let loops = find(&mut instructions);
+        let depth = |innermost| {
+            std::iter::successors(innermost, |at: &LoopIndex| loops[at.0].parent).count()
+        };
         instructions.iter().map(|instruction| depth(instruction.in_loop)).collect()
     }
 

@@ -34,8 +34,7 @@ pub struct Instruction {
     pub address: FileAddress,
     /// The innermost loop that holds it.
     pub in_loop: Option<LoopIndex>,
-    /// It leaves its loop, or goes back to the loop's start.
-    pub controls_loop: bool,
+
     flow: Flow,
     work: Work,
     uses_stack_slot: bool,
@@ -46,12 +45,16 @@ pub struct Instruction {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LoopIndex(usize);
 
+struct Loop {
+    parent: Option<LoopIndex>,
+    controls: Vec<FileAddress>,
+}
+
 pub struct MachineCode {
     image: Image,
     addresses: Range<FileAddress>,
     instructions: Vec<Instruction>,
-    /// For each loop, the loop around it.
-    parents: Vec<Option<LoopIndex>>,
+    loops: Vec<Loop>,
 }
 
 impl MachineCode {
@@ -59,8 +62,8 @@ impl MachineCode {
     pub fn decode(image: &Image, addresses: Range<FileAddress>) -> Option<Self> {
         let mut instructions = arch::decode(image.bytes_at(addresses.clone())?, addresses.start);
         instructions.first()?;
-        let parents = loops::find(&mut instructions);
-        Some(Self { image: image.clone(), addresses, instructions, parents })
+        let loops = loops::find(&mut instructions);
+        Some(Self { image: image.clone(), addresses, instructions, loops })
     }
 
     pub fn instructions(&self) -> &[Instruction] {
@@ -75,7 +78,12 @@ impl MachineCode {
     /// The loops that hold `address`, innermost first.
     pub fn loops_at(&self, address: FileAddress) -> impl Iterator<Item = LoopIndex> {
         let innermost = self.instructions[self.index_of(address)].in_loop;
-        std::iter::successors(innermost, |index| self.parents[index.0])
+        std::iter::successors(innermost, |index| self.loops[index.0].parent)
+    }
+
+    /// The instructions that leave the loop or go back to its start.
+    pub fn controls(&self, index: LoopIndex) -> &[FileAddress] {
+        &self.loops[index.0].controls
     }
 
     /// The loop's instructions, without those of the loops inside it.

@@ -9,7 +9,7 @@ pub(super) fn decode(bytes: &[u8], start: FileAddress) -> Vec<Instruction> {
     let describe = |decoded: iced_x86::Instruction| Instruction {
         address: FileAddress(decoded.ip()),
         in_loop: None,
-        controls_loop: false,
+
         flow: flow(&decoded),
         work: work(&decoded),
         uses_stack_slot: matches!(decoded.memory_base(), Register::RSP | Register::RBP)

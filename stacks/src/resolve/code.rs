@@ -18,6 +18,7 @@ pub(super) struct Function {
     pub symbol: Option<String>,
     pub machine: Option<MachineCode>,
     pub is_unoptimised: bool,
+    loop_frames: RefCell<FxHashMap<LoopIndex, Rc<[Frame]>>>,
 }
 
 pub(super) struct Code {
@@ -71,6 +72,7 @@ impl Code {
                 symbol: symbol.map(|found| found.name),
                 machine,
                 is_unoptimised,
+                loop_frames: RefCell::default(),
             })
         });
         function.clone()
@@ -104,16 +106,20 @@ impl Code {
 
     /// The program's own frames at the branch that best stands for a machine loop: the least
     /// inlined, and of those the first in the source. Empty if no branch has a line.
-    pub fn loop_frames(&self, machine: &MachineCode, index: LoopIndex) -> Vec<Frame> {
-        let controls = machine.body(index).filter(|instruction| instruction.controls_loop);
-        let own_frames = controls.filter_map(|control| {
-            let frames = self.frames(control.address);
-            let innermost = frames.iter().rposition(|frame| !is_library(frame))?;
-            (line_of(&frames[innermost]) != 0).then(|| frames[..=innermost].to_vec())
-        });
-        own_frames
-            .min_by_key(|frames| (frames.len(), frames.last().map(line_of)))
-            .unwrap_or_default()
+    pub fn loop_frames(&self, function: &Function, index: LoopIndex) -> Rc<[Frame]> {
+        let find = || {
+            let controls = function.machine.iter().flat_map(|machine| machine.controls(index));
+            let own_frames = controls.filter_map(|&control| {
+                let frames = self.frames(control);
+                let innermost = frames.iter().rposition(|frame| !is_library(frame))?;
+                (line_of(&frames[innermost]) != 0)
+                    .then(|| Rc::<[Frame]>::from(&frames[..=innermost]))
+            });
+            own_frames
+                .min_by_key(|frames| (frames.len(), frames.last().map(line_of)))
+                .unwrap_or_default()
+        };
+        function.loop_frames.borrow_mut().entry(index).or_insert_with(find).clone()
     }
 }
 

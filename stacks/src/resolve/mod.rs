@@ -158,7 +158,7 @@ impl Resolver {
 
     /// What was wrong with the file of `scope`.
     pub fn source_warning(&self, scope: ScopeId) -> Option<&Warning> {
-        self.scopes.sources[scope.0].as_ref()?.warning.as_ref()
+        self.scopes.sources[scope.0].as_ref()?.warning.get()
     }
 
     /// The modules for which a `.dwo` or `.dwp` file was needed and not found.

@@ -33,9 +33,9 @@ pub(super) fn is_runtime_library(module: &Path) -> bool {
     RUNTIME_LIBRARIES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// For code with no debug info. gfortran names a module's procedures `__module_MOD_name`.
+/// For code with no debug info.
 pub(super) fn is_library_symbol(name: &str) -> bool {
-    !name.contains("_MOD_") && LIBRARY_NAMESPACES.iter().any(|prefix| name.starts_with(prefix))
+    LIBRARY_NAMESPACES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Whether a function that a loop's header calls can be what does the iterating.

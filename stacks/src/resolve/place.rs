@@ -68,9 +68,7 @@ impl Placer<'_> {
         if calls.is_empty() {
             calls.push(self.call_without_debug_info());
         }
-        if calls.iter().any(|call| call.needs_machine_loops) {
-            self.add_machine_loops(&frames, &mut calls);
-        }
+        self.add_machine_loops(&frames, &mut calls);
         Place { calls, has_line, is_unoptimised: self.function.is_unoptimised }
     }
 
@@ -122,10 +120,15 @@ impl Placer<'_> {
             }),
             ..Call::bare(self.scopes.intern(scope, Some(&source)))
         };
-        if !call.needs_machine_loops {
+        if call.needs_machine_loops {
+            source.note_unparsed_code();
+        } else {
             // A macro's own loops run inside those around its use.
             for frame in stand_in.iter().chain([frame]) {
                 self.add_source_loops(frame, &name, &mut call);
+            }
+            if is_astray {
+                call.headers = 0;
             }
         }
         call
@@ -187,18 +190,36 @@ impl Placer<'_> {
         }
     }
 
+    /// Whether a loop is written at `frame` that the parser did not see, as under an `#ifdef`.
+    fn parser_missed_loop(&mut self, frame: &Frame) -> bool {
+        let Some(location) = &frame.location else { return false };
+        let source = self.source(location);
+        let text = source.text.as_ref().and_then(|text| text.line(location.line));
+        let is_missed = source
+            .outline
+            .as_ref()
+            .zip(text)
+            .is_some_and(|(outline, text)| outline.lacks_loop(location.line, text));
+        if is_missed {
+            source.note_unparsed_code();
+        }
+        is_missed
+    }
+
     /// Puts each machine loop around the address under the inlined call whose code it is.
     fn add_machine_loops(&mut self, frames: &[Frame], calls: &mut [Call]) {
         let Some(machine) = &self.function.machine else { return };
         let outermost_first: Vec<_> = machine.loops_at(self.address).collect();
         let mut least_level = 0;
         for &index in outermost_first.iter().rev() {
-            let loop_frames = self.code.loop_frames(machine, index);
+            let loop_frames = self.code.loop_frames(self.function, index);
             let shared =
-                frames.iter().zip(&loop_frames).take_while(|(a, b)| a.function == b.function);
+                frames.iter().zip(&*loop_frames).take_while(|(a, b)| a.function == b.function);
             let level = shared.count().saturating_sub(1).max(least_level);
             let is_library_loop = loop_frames.is_empty() && frames.first().is_some_and(is_library);
-            if is_library_loop || !calls[level].needs_machine_loops {
+            let is_wanted = calls[level].needs_machine_loops
+                || loop_frames.last().is_some_and(|frame| self.parser_missed_loop(frame));
+            if is_library_loop || !is_wanted {
                 continue;
             }
             least_level = level;

@@ -4,6 +4,7 @@ mod flags;
 mod outline;
 mod text;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -27,7 +28,20 @@ pub(crate) struct Source {
     pub outline: Option<Rc<Outline>>,
     /// Where the file is now, if it was found.
     pub path: PathBuf,
-    pub warning: Option<Warning>,
+    pub warning: OnceCell<Warning>,
+}
+
+impl Source {
+    /// Code ran that the parser left out, since it did not have the compiler's macro definitions.
+    pub fn note_unparsed_code(&self) {
+        let message = "some code in this file was hidden from the parser, so its loops come from \
+                       machine code; give the build's flags with --build or a compile_commands.json";
+        self.warning.get_or_init(|| warning_at(&self.path, "machine-loops", message));
+    }
+}
+
+fn warning_at(file: &Path, code: &str, message: &str) -> Warning {
+    Warning { file: Some(file.display().to_string()), ..Warning::new(code, message) }
 }
 
 /// The code through which a source file was first met.
@@ -76,9 +90,7 @@ impl Sources {
     fn load(&mut self, file: &Arc<Path>, witness: &Witness) -> Source {
         let text = self.text(file);
         let path = text.as_ref().map_or(file.to_path_buf(), |text| text.path.clone());
-        let warn = |code, message: &str| {
-            Some(Warning { file: Some(path.display().to_string()), ..Warning::new(code, message) })
-        };
+        let warn = |code, message: &str| OnceCell::from(warning_at(&path, code, message));
         let without_loops =
             |text, warning| Source { text, outline: None, path: path.clone(), warning };
         let Some(text) = text else {
@@ -105,7 +117,7 @@ impl Sources {
                            match the program, but rebuild to be sure";
             warn("source-changed", message)
         } else {
-            outline.parse_error.as_ref().and_then(|error| {
+            outline.parse_error.as_ref().map_or_else(OnceCell::new, |error| {
                 let message = format!(
                     "this file was parsed with errors ({error}), so loops may be missing; give the \
                      build's flags with --build or a compile_commands.json"
@@ -181,13 +193,18 @@ impl Sources {
 /// The places in `file` that the code in and around the witness came from.
 fn positions_in(file: &Arc<Path>, witness: &Witness) -> FxHashSet<Position> {
     const NEARBY_BYTES: u64 = 16 << 10;
+    // Other compilers, such as gfortran, point into the middle of words.
+    let has_token_columns = language_of(file).is_some();
     let Range { start, end } = witness.function;
     let nearby = FileAddress(start.0.saturating_sub(NEARBY_BYTES))
         ..FileAddress(end.0.saturating_add(NEARBY_BYTES));
     let places = witness.binary.line_rows(nearby).into_iter().map(|row| row.location);
     places
         .filter(|place| place.file == *file && place.line != 0)
-        .map(|place| Position { line: place.line, column: place.column })
+        .map(|place| Position {
+            line: place.line,
+            column: if has_token_columns { place.column } else { 0 },
+        })
         .collect()
 }
 

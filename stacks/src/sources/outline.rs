@@ -44,6 +44,14 @@ impl Outline {
         self.functions.iter().any(|span| lines(span).contains(&position.line))
     }
 
+    /// Whether `text` starts a C or C++ loop that is not among those of its line.
+    pub fn lacks_loop(&self, line: u32, text: &str) -> bool {
+        let first_word = text.split('(').next().unwrap_or_default().trim();
+        !self.is_rust()
+            && ["for", "while"].contains(&first_word)
+            && !self.loops.iter().any(|found| found.start.line == line || found.end.line == line)
+    }
+
     pub fn is_rust(&self) -> bool {
         self.language == Language::Rust
     }
