@@ -14,8 +14,8 @@ const MOST_NESTS: usize = 4;
 const MOST_INNER_LOOPS: usize = 2;
 /// An inner loop with this share of its outer loop's time is another way to thread the same work.
 const SAME_WORK: f64 = 0.85;
-/// The percentage of the time from which recursion, or each of two calls, is worth tasks.
-const TASK_PERCENT: f64 = 20.0;
+/// The percentage of the time from which a loop, a recursion or each of two calls has much of it.
+const MUCH_PERCENT: f64 = 20.0;
 const LEAST_OBSERVATIONS: u32 = 30;
 /// Instances are called short if they are known to last no longer than this.
 const SHORT_INSTANCE_S: f64 = 0.002;
@@ -24,7 +24,10 @@ const SHORT_INSTANCE_S: f64 = 0.002;
 struct Nest {
     outer: ScopeId,
     total_s: f64,
+    /// The nest that most of its time is in, if there is one.
     within: Option<ScopeId>,
+    /// Most of its time is in other loops, be it one or several.
+    is_enclosed: bool,
     alternatives: Vec<ScopeId>,
     too_short: Vec<ScopeId>,
 }
@@ -57,7 +60,7 @@ impl Adviser<'_> {
         self.scope(id).kind.is_loop().then_some(id)
     }
 
-    /// The hottest first, so an outer loop comes before those that it holds.
+    /// Those with much time first, and among them the outermost.
     fn nests(&self) -> Vec<Nest> {
         let mut nests: Vec<Nest> = Vec::new();
         let mut nest_of: BTreeMap<ScopeId, usize> = BTreeMap::new();
@@ -68,8 +71,12 @@ impl Adviser<'_> {
             else {
                 break;
             };
-            let around =
-                self.loop_around(id, row.total_s).and_then(|around| nest_of.get(&around).copied());
+            let loops_around = self.loops_around(id);
+            let is_most = |cpu_s: f64| cpu_s > row.total_s / 2.0;
+            let around = loops_around
+                .iter()
+                .find(|&(_, &cpu_s)| is_most(cpu_s))
+                .and_then(|(around, _)| nest_of.get(around).copied());
             let index = match around {
                 Some(index) if self.short_instance_s(id).is_some() => {
                     nests[index].too_short.push(id);
@@ -85,6 +92,7 @@ impl Adviser<'_> {
                         outer: id,
                         total_s: row.total_s,
                         within,
+                        is_enclosed: is_most(loops_around.values().sum()),
                         alternatives: Vec::new(),
                         too_short: Vec::new(),
                     });
@@ -93,30 +101,25 @@ impl Adviser<'_> {
             };
             nest_of.insert(id, index);
         }
-        // Separate nests go before a second choice within one.
-        let mut chosen: Vec<_> = nests.into_iter().enumerate().collect();
-        chosen.sort_by_key(|(rank, nest)| {
-            (nest.within.is_some() && self.selection.percent(nest.total_s) < TASK_PERCENT, *rank)
+        nests.sort_by_key(|nest| {
+            (self.selection.percent(nest.total_s) < MUCH_PERCENT, nest.is_enclosed)
         });
-        chosen.into_iter().map(|(_, nest)| nest).collect()
+        nests
     }
 
-    /// The innermost loop that most of a loop's time is under.
-    fn loop_around(&self, id: ScopeId, total_s: f64) -> Option<ScopeId> {
-        let mut times: BTreeMap<ScopeId, f64> = BTreeMap::new();
+    /// A loop's time, by the innermost other loop that it ran under.
+    fn loops_around(&self, id: ScopeId) -> BTreeMap<ScopeId, f64> {
+        let mut times = BTreeMap::new();
         for (index, node) in
             self.tree.0.iter().enumerate().filter(|(_, node)| node.item == Item::Scope(id))
         {
-            if let Some(around) =
-                self.tree.ancestors(index).find_map(|above| self.loop_id(above.item))
-            {
+            let above: Vec<_> =
+                self.tree.ancestors(index).filter_map(|above| self.loop_id(above.item)).collect();
+            if let Some(&around) = above.first().filter(|_| !above.contains(&id)) {
                 *times.entry(around).or_default() += node.total_s;
             }
         }
         times
-            .into_iter()
-            .find(|&(around, cpu_s)| around != id && cpu_s > total_s / 2.0)
-            .map(|(around, _)| around)
     }
 
     /// The most that a loop's instances can last on average, if that is short. Each time the next
@@ -238,7 +241,7 @@ impl Adviser<'_> {
             self.scope(id).function,
             self.place(id)
         );
-        (self.selection.percent(total_s) >= TASK_PERCENT).then(|| self.entry(total_s, &sentence))
+        (self.selection.percent(total_s) >= MUCH_PERCENT).then(|| self.entry(total_s, &sentence))
     }
 
     /// The outermost function that makes several long calls with no loop around them.
@@ -250,7 +253,7 @@ impl Adviser<'_> {
         self.tree.0.iter().enumerate().find_map(|(index, node)| {
             let caller = function(node.item)?;
             let children = node.children.iter().map(|&child| &self.tree.0[child]);
-            let long = children.filter(|child| self.selection.percent(child.total_s) >= TASK_PERCENT);
+            let long = children.filter(|child| self.selection.percent(child.total_s) >= MUCH_PERCENT);
             let calls: Vec<_> = long.filter_map(|child| Some((function(child.item)?, child.total_s))).collect();
             if calls.len() < 2 || self.tree.ancestors(index).any(|above| self.loop_id(above.item).is_some()) {
                 return None;

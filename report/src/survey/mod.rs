@@ -61,7 +61,7 @@ pub fn text(record: &Record, survey: &Survey, options: &Options) -> Result<Strin
         View::Threads => threads::text(&selection),
         View::Source => source::text(invocation, &selection),
         View::Summary => summary::text(&selection),
-        view => table::text(&selection, &rows::of_view(&selection, view), view),
+        view => table::text(&selection, &rows::for_reading(&selection, view), view),
     };
     let has_advice = matches!(options.view, View::TopDown | View::Loops | View::Summary);
     let advice = if has_advice { advice::text(invocation, &selection) } else { String::new() };

@@ -9,6 +9,10 @@ use super::selection::{Item, Path, Selection};
 use super::tree::Tree;
 
 const SUMMARY_ROWS: usize = 5;
+/// A tree with more levels than this is drawn in less room.
+pub(super) const DEEP_TREE: usize = 8;
+/// A function passes its time on if one child has this share of it.
+const PASSED_ON: f64 = 0.9;
 
 pub(super) struct Row<'a> {
     pub item: Item<'a>,
@@ -16,12 +20,14 @@ pub(super) struct Row<'a> {
     pub total_s: f64,
     /// For each level from the top of a tree down to the row, whether more rows follow at it.
     pub continues: Vec<bool>,
+    /// Functions between the row and the one that it hangs from are left out.
+    pub follows_gap: bool,
 }
 
 pub(super) fn of_view<'a>(selection: &Selection<'a>, view: View) -> Vec<Row<'a>> {
     match view {
-        View::TopDown => of_tree(selection, &Tree::top_down(selection)),
-        View::BottomUp => of_tree(selection, &Tree::bottom_up(selection)),
+        View::TopDown => of_tree(selection, &Tree::top_down(selection), false),
+        View::BottomUp => of_tree(selection, &Tree::bottom_up(selection), false),
         View::Loops => loops(selection),
         View::Functions => functions(selection),
         View::Modules => modules(selection),
@@ -33,16 +39,45 @@ pub(super) fn of_view<'a>(selection: &Selection<'a>, view: View) -> Vec<Row<'a>>
     }
 }
 
-fn of_tree<'a>(selection: &Selection, tree: &Tree<'a>) -> Vec<Row<'a>> {
+/// As [`of_view`], but a deep top-down tree leaves out the functions that only pass their time on.
+pub(super) fn for_reading<'a>(selection: &Selection<'a>, view: View) -> Vec<Row<'a>> {
+    let rows = of_view(selection, view);
+    let is_deep = rows.iter().any(|row| row.continues.len() > DEEP_TREE);
+    if view != View::TopDown || !is_deep || selection.options.threshold == 0.0 {
+        return rows;
+    }
+    of_tree(selection, &Tree::top_down(selection), true)
+}
+
+fn of_tree<'a>(selection: &Selection, tree: &Tree<'a>, skips_passing: bool) -> Vec<Row<'a>> {
     let mut rows = Vec::new();
-    let mut pending = vec![(0, Vec::new())];
-    while let Some((index, continues)) = pending.pop() {
-        let children = tree.shown_children(selection, index, continues.len());
-        for (from_end, &child) in children.iter().rev().enumerate() {
-            pending.push((child, [&continues[..], &[from_end > 0]].concat()));
-        }
+    let mut pending = vec![(0, 0, Vec::new(), false)];
+    while let Some((index, depth, continues, follows_gap)) = pending.pop() {
         let node = &tree.0[index];
-        rows.push(Row { item: node.item, self_s: node.self_s, total_s: node.total_s, continues });
+        let children = tree.shown_children(selection, index, depth);
+        let label = selection.label(node.item);
+        if let &[child] = children
+            && skips_passing
+            && label.scope.is_some()
+            && !label.is_loop()
+            && depth > 1
+            && tree.0[child].total_s >= PASSED_ON * node.total_s
+        {
+            // A loop's row names its function, so nothing is missing before it.
+            let is_named_by_child = selection.label(tree.0[child].item).is_loop();
+            pending.push((child, depth + 1, continues, follows_gap || !is_named_by_child));
+            continue;
+        }
+        for (from_end, &child) in children.iter().rev().enumerate() {
+            pending.push((child, depth + 1, [&continues[..], &[from_end > 0]].concat(), false));
+        }
+        rows.push(Row {
+            item: node.item,
+            self_s: node.self_s,
+            total_s: node.total_s,
+            continues,
+            follows_gap,
+        });
     }
     rows
 }
@@ -103,7 +138,13 @@ fn flat<'a>(
         {
             let index = *indices.entry(item).or_insert(rows.len());
             if index == rows.len() {
-                rows.push(Row { item, self_s: 0.0, total_s: 0.0, continues: Vec::new() });
+                rows.push(Row {
+                    item,
+                    self_s: 0.0,
+                    total_s: 0.0,
+                    continues: Vec::new(),
+                    follows_gap: false,
+                });
             }
             rows[index].total_s += path.cpu_s;
             rows[index].self_s += if running == Some(item) { path.cpu_s } else { 0.0 };

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::View;
 use super::json::kind_of;
-use super::rows::Row;
+use super::rows::{DEEP_TREE, Row};
 use super::selection::Selection;
 use crate::formats;
 use crate::text::{BOLD, GOOD, WIDTH, printable, seconds};
@@ -14,21 +14,20 @@ use crate::text::{BOLD, GOOD, WIDTH, printable, seconds};
 const FIGURES_WIDTH: usize = 31;
 const WIDEST_PLACE: usize = 24;
 const NARROWEST_NAME: usize = 24;
-/// A deeper tree is drawn with narrower branches.
-const DEEPEST_WIDE_TREE: usize = 8;
 
 pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
     if rows.is_empty() {
         return "Nothing of this kind took enough time to be shown.\n".to_owned();
     }
-    let is_deep = rows.iter().any(|row| row.continues.len() > DEEPEST_WIDE_TREE);
+    let is_deep = rows.iter().any(|row| row.continues.len() > DEEP_TREE);
     let labels: Vec<_> = rows.iter().map(|row| selection.label(row.item)).collect();
     let places: Vec<_> =
         labels.iter().map(|label| shortened(&label.origin(), WIDEST_PLACE)).collect();
     let room =
         WIDTH - FIGURES_WIDTH - 1 - places.iter().map(|place| place.width()).max().unwrap_or(0);
     let names = rows.iter().zip(&labels).map(|(row, label)| {
-        let branches = branches(&row.continues, is_deep);
+        let branches =
+            branches(&row.continues, is_deep) + if row.follows_gap { "⋯ " } else { "" };
         let note = label.scope.map(note).unwrap_or_default();
         let room = room.saturating_sub(branches.width() + note.width()).max(NARROWEST_NAME);
         let name = match label.scope.filter(|scope| scope.kind.is_loop()) {
@@ -63,6 +62,10 @@ pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
         text += line.trim_end();
         text.push('\n');
     }
+    if rows.iter().any(|row| row.follows_gap) {
+        text +=
+            "⋯ stands for functions that only pass the time on; --threshold 0 shows every row.\n";
+    }
     text
 }
 
@@ -89,6 +92,12 @@ pub(super) fn shortened(text: &str, width: usize) -> String {
     let text = printable(text);
     if text.width() <= width {
         return text;
+    }
+    let mut unqualified = text.match_indices("::").map(|(at, _)| &text[at + 2..]);
+    if let Some(tail) = unqualified.find(|tail| {
+        tail.width() <= width && tail.matches('<').count() >= tail.matches('>').count()
+    }) {
+        return tail.to_owned();
     }
     let mut tails = text.char_indices().map(|(start, _)| &text[start..]);
     format!("…{}", tails.find(|tail| tail.width() < width).unwrap_or_default())
