@@ -41,7 +41,10 @@ impl Sandbox {
         let name = from.file_name().unwrap();
         if name == "Cargo.toml" {
             let manifest = fs::read_to_string(from).unwrap();
-            self.write(into.join(name), manifest.replace("../../annotate", &format!("{REPOSITORY}/annotate")));
+            self.write(
+                into.join(name),
+                manifest.replace("../../annotate", &format!("{REPOSITORY}/annotate")),
+            );
         } else if from.is_file() {
             self.write(into.join(name), fs::read(from).unwrap());
         } else {
@@ -112,7 +115,11 @@ impl Sandbox {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -140,5 +147,10 @@ pub fn site<'a>(report: &'a Value, name: &str) -> &'a Value {
 }
 
 pub fn warning_codes(report: &Value) -> Vec<&str> {
-    report["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap()).collect()
+    report["warnings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|warning| warning["code"].as_str().unwrap())
+        .collect()
 }
