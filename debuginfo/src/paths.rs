@@ -7,6 +7,7 @@ const SYSTEM_PREFIXES: &[&str] =
 /// Parts of a toolchain, wherever it is installed.
 const TOOLCHAIN_PARTS: &[&str] = &[
     "/lib/rustlib/src/",
+    "/usr/src/rustc-",
     "/include/c++/",
     "/lib/gcc/",
     "/lib/clang/",

@@ -182,7 +182,7 @@ mod tests {
         for mapping in Mapping::parse_all(maps) {
             space.map(&mapping, modules.intern(&mapping, |_| None), &modules);
         }
-        let path_at = |address| Some(modules.all()[space.locate(address)?.module.0].path.to_str()?);
+        let path_at = |address| modules.all()[space.locate(address)?.module.0].path.to_str();
         assert_eq!(path_at(0x2000), Some("/gone/first lib.so"));
         assert_eq!(path_at(0x4fff), Some("/gone/second.so"));
         assert_eq!(path_at(0x5000), Some("/gone/first lib.so"));

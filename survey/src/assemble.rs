@@ -28,6 +28,9 @@ pub struct Sampled {
 type Frames = IndexSet<Frame, FxBuildHasher>;
 
 pub fn assemble(counts: Counts, mut resolver: Resolver) -> (Survey, Vec<Warning>) {
+    resolver.weigh(
+        counts.costs.iter().map(|(&(_, stack), cost)| (&*counts.stacks[stack].0, cost.cpu_s)),
+    );
     let mut stacks: Vec<_> = counts
         .stacks
         .iter()

@@ -69,9 +69,9 @@ pub fn warnings(
         |scope: &Scope| scope.file.is_none() && scope.kind != ScopeKind::Placeholder;
     for (module, cpu_s) in time_by_module(survey, stacks, lacks_debug_info) {
         let message = format!(
-            "the time is in code of {module} that has no debug info, so its loops come from machine \
-             code and have no source lines; build it with -g (for Rust, put `cargo run` after --), \
-             or give the folder of its debug file with --search-dir"
+            "the time is in code without debug info in {module} (or a library linked into it), so \
+             its loops come from machine code and have no source lines; build it with -g (for Rust, \
+             put `cargo run` after --), or give the folder of its debug file with --search-dir"
         );
         warn("no-debug-info", cpu_s / total.cpu_s, 5.0 * NOTABLE_SHARE, &message);
     }

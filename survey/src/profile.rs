@@ -1,5 +1,8 @@
 //! Counts the stacks that any sampler gives.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -20,6 +23,8 @@ use crate::procfs::Task;
 
 /// Enough pairs of consecutive samples to tell how long a hot loop's instances are.
 const MOST_SUCCESSIONS: usize = 8192;
+/// The resolver gets one stack in this many during the run, so it starts on the hottest files.
+const SAMPLES_PER_PREPARATION: usize = 16;
 
 /// An index into [`Counts::stacks`].
 pub type StackId = usize;
@@ -51,22 +56,26 @@ pub struct Profile {
     pub collecting: bool,
     unwinder: Unwinder,
     latest_stacks: FxHashMap<ThreadId, StackId>,
-    successions_seen: usize,
+    samples: usize,
     succession_stride: usize,
     modules_sent: usize,
     work: Sender<Work>,
+    is_finishing: Arc<AtomicBool>,
     resolver: JoinHandle<Option<(Survey, Vec<Warning>)>>,
 }
 
 impl Profile {
-    pub fn new(quality: Quality, search_dirs: &[std::path::PathBuf], units: Vec<Unit>) -> Self {
+    pub fn new(quality: Quality, search_dirs: &[PathBuf], units: Vec<Unit>) -> Self {
         let (work, pending) = channel();
         let dirs = search_dirs.to_vec();
+        let is_finishing = Arc::new(AtomicBool::new(false));
+        let skips_preparing = is_finishing.clone();
         let resolver = std::thread::spawn(move || {
             let mut resolver = Resolver::new(Sources::new(&dirs, units));
             loop {
                 match pending.recv().ok()? {
                     Work::Module(module) => resolver.add_module(&module),
+                    Work::Stack(_) if skips_preparing.load(Ordering::Relaxed) => {}
                     Work::Stack(addresses) => resolver.prepare(&addresses),
                     Work::Finish(counts) => return Some(assemble(*counts, resolver)),
                 }
@@ -78,10 +87,11 @@ impl Profile {
             collecting: true,
             unwinder: Unwinder::new(search_dirs),
             latest_stacks: FxHashMap::default(),
-            successions_seen: 0,
+            samples: 0,
             succession_stride: 1,
             modules_sent: 0,
             work,
+            is_finishing,
             resolver,
         }
     }
@@ -124,15 +134,11 @@ impl Profile {
         let callers: FoldedPath<_> = callers.iter().rev().copied().collect();
         let addresses =
             [innermost].into_iter().chain(callers.into_vec().into_iter().rev()).collect();
-        let (id, is_new) = self.counts.stacks.insert_full((addresses, stack.ending));
-        if is_new {
-            let modules = self.modules.all()[self.modules_sent..].iter().cloned().map(Work::Module);
-            for work in modules.chain([Work::Stack(self.counts.stacks[id].0.clone())]) {
-                // If the resolver has failed, `finish` says so.
-                self.work.send(work).ok();
-            }
-            self.modules_sent = self.modules.all().len();
+        let (id, _) = self.counts.stacks.insert_full((addresses, stack.ending));
+        if self.samples.is_multiple_of(SAMPLES_PER_PREPARATION) {
+            self.send(Work::Stack(self.counts.stacks[id].0.clone()));
         }
+        self.samples += 1;
         *self.counts.costs.entry((thread, id)).or_default() +=
             Cost { samples: 1, cpu_s: cpu.as_secs_f64() };
         if let Some(previous) = self.latest_stacks.insert(thread, id) {
@@ -142,8 +148,8 @@ impl Profile {
 
     fn add_succession(&mut self, from: StackId, to: StackId) {
         let kept = &mut self.counts.successions;
-        self.successions_seen += 1;
-        if self.successions_seen.is_multiple_of(self.succession_stride) {
+
+        if self.samples.is_multiple_of(self.succession_stride) {
             kept.push((from, to));
         }
         if kept.len() == MOST_SUCCESSIONS {
@@ -152,8 +158,19 @@ impl Profile {
         }
     }
 
-    pub fn finish(self) -> Result<(Survey, Vec<Warning>)> {
-        self.work.send(Work::Finish(Box::new(self.counts))).ok();
+    fn send(&mut self, work: Work) {
+        let modules = self.modules.all()[self.modules_sent..].iter().cloned().map(Work::Module);
+        for work in modules.chain([work]) {
+            // If the resolver has failed, `finish` says so.
+            self.work.send(work).ok();
+        }
+        self.modules_sent = self.modules.all().len();
+    }
+
+    pub fn finish(mut self) -> Result<(Survey, Vec<Warning>)> {
+        self.is_finishing.store(true, Ordering::Relaxed);
+        let counts = Box::new(std::mem::take(&mut self.counts));
+        self.send(Work::Finish(counts));
         self.resolver.join().ok().flatten().context("reading the program's debug info failed")
     }
 }

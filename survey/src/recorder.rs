@@ -30,30 +30,32 @@ pub fn run(built: &Built, options: &Options) -> Result<Outcome> {
     let mut recorder = Recorder::new(options, units.collect(), |period| {
         Events::for_children(period, options.stacks)
     })?;
-    let cpu_before = clock::children_cpu();
+    let mut measured_cpu = Duration::ZERO;
     let mut status = 0;
     for launch in &built.launches {
         let running = Running::spawn(launch.command())?;
         let pid = running.id().cast_signed();
         recorder.tracer.set_child(pid);
         recorder.follow(pid, || ptrace::has_ended(pid));
+        measured_cpu += clock::cpu_of_ended(pid);
         status = running.wait()?;
         if status != 0 || advisor_program::interrupted() {
             break;
         }
     }
-    if !recorder.schedule.has_gaps {
-        recorder.profile.counts.measured_cpu = Some(clock::children_cpu() - cpu_before);
-    }
+    recorder.profile.counts.measured_cpu = (!recorder.schedule.has_gaps).then_some(measured_cpu);
     Ok(Outcome { program_exit: Some(status), ..recorder.finish()? })
 }
 
 /// Samples a running process and its descendants until it ends, time is up, or the user interrupts.
 pub fn attach(pid: i32, options: &Options) -> Result<Outcome> {
     let is_alive = || procfs::has_live_thread(pid);
-    ensure!(is_alive(), "there is no process {pid}; find the program's id with `pgrep NAME`");
-    let command = procfs::command_line(pid);
     let tasks = Family::of(pid).tasks();
+    ensure!(
+        is_alive() && !tasks.is_empty(),
+        "there is no process {pid}; find the program's id with `pgrep NAME`"
+    );
+    let command = procfs::command_line(pid);
     let tids: Vec<_> = tasks.iter().map(|task| task.tid).collect();
     // Each thread needs a descriptor for each CPU.
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
@@ -99,6 +101,14 @@ impl Recorder {
         units: Vec<Unit>,
         open: impl FnOnce(Duration) -> std::io::Result<Events>,
     ) -> Result<Self> {
+        let quality = Quality {
+            interval_s: options.interval.as_secs_f64(),
+            has_stacks: options.stacks,
+            ..Quality::default()
+        };
+        // Its thread must start before the events exist, or the programs that it runs to find
+        // libclang would be sampled too.
+        let mut profile = Profile::new(quality, &options.search_dirs, units);
         // Just off the round number, so as not to keep step with a program that runs on a timer.
         let period = options.interval.mul_f64(0.9931);
         let events = match options.sampler {
@@ -109,12 +119,8 @@ impl Recorder {
                  `sysctl kernel.perf_event_paranoid=2`",
             )?),
         };
-        let quality = Quality {
-            sampler: if events.is_some() { Sampler::Perf } else { Sampler::Ptrace },
-            interval_s: options.interval.as_secs_f64(),
-            has_stacks: options.stacks,
-            ..Quality::default()
-        };
+        profile.counts.quality.sampler =
+            if events.is_some() { Sampler::Perf } else { Sampler::Ptrace };
         let perf = events.map(|events| {
             let weighting = if events.sees_kernel {
                 Weighting::Fixed(period)
@@ -128,7 +134,7 @@ impl Recorder {
             perf,
             tracer: Tracer::new(options.interval),
             schedule: Schedule::new(options)?,
-            profile: Profile::new(quality, &options.search_dirs, units),
+            profile,
         })
     }
 

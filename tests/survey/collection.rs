@@ -43,6 +43,13 @@ fn threads_and_children_are_followed_and_shown_by_process() {
 }
 
 #[test]
+fn nothing_that_advisor_runs_for_itself_is_sampled() {
+    let sandbox = built("gcc -O2 -g two_loops.c");
+    survey(&sandbox, "-- ./a.out");
+    assert_eq!(items(&sandbox.report(&["--view", "threads"])["view"]).len(), 1);
+}
+
+#[test]
 fn the_program_keeps_its_input_output_and_status() {
     let sandbox = built("");
     for sampler in SAMPLERS {

@@ -18,13 +18,13 @@ const SAME_WORK: f64 = 0.85;
 const MUCH_PERCENT: f64 = 20.0;
 const LEAST_OBSERVATIONS: u32 = 30;
 /// Instances are called short if they are known to last no longer than this.
-const SHORT_INSTANCE_S: f64 = 0.002;
+const SHORT_INSTANCE_S: f64 = 0.003;
 
 /// A hot loop, and the hot loops that it holds most of.
 struct Nest {
     outer: ScopeId,
     total_s: f64,
-    /// The nest that most of its time is in, if there is one.
+    /// The loop that most of its time is in, if there is one.
     within: Option<ScopeId>,
     /// Most of its time is in other loops, be it one or several.
     is_enclosed: bool,
@@ -73,10 +73,8 @@ impl Adviser<'_> {
             };
             let loops_around = self.loops_around(id);
             let is_most = |cpu_s: f64| cpu_s > row.total_s / 2.0;
-            let around = loops_around
-                .iter()
-                .find(|&(_, &cpu_s)| is_most(cpu_s))
-                .and_then(|(around, _)| nest_of.get(around).copied());
+            let within = loops_around.iter().find(|&(_, &cpu_s)| is_most(cpu_s)).map(|(&id, _)| id);
+            let around = within.and_then(|within| nest_of.get(&within).copied());
             let index = match around {
                 Some(index) if self.short_instance_s(id).is_some() => {
                     nests[index].too_short.push(id);
@@ -87,7 +85,6 @@ impl Adviser<'_> {
                     index
                 }
                 _ => {
-                    let within = around.map(|index| nests[index].outer);
                     nests.push(Nest {
                         outer: id,
                         total_s: row.total_s,

@@ -9,8 +9,8 @@ use super::selection::{Item, Path, Selection};
 use super::tree::Tree;
 
 const SUMMARY_ROWS: usize = 5;
-/// A tree with more levels than this is drawn in less room.
-pub(super) const DEEP_TREE: usize = 8;
+/// A tree with more levels than this is shortened for reading.
+const DEEP_TREE: usize = 8;
 /// A function passes its time on if one child has this share of it.
 const PASSED_ON: f64 = 0.9;
 

@@ -6,28 +6,38 @@ use unicode_width::UnicodeWidthStr;
 
 use super::View;
 use super::json::kind_of;
-use super::rows::{DEEP_TREE, Row};
-use super::selection::Selection;
+use super::rows::Row;
+use super::selection::{Label, Selection};
 use crate::formats;
 use crate::text::{BOLD, GOOD, WIDTH, printable, seconds};
 
 const FIGURES_WIDTH: usize = 31;
 const WIDEST_PLACE: usize = 24;
-const NARROWEST_NAME: usize = 24;
+const NARROWEST_NAME: usize = 16;
+/// Branches are drawn narrower rather than leave a name less room than this.
+const COMFORTABLE_NAME: usize = 28;
 
 pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
     if rows.is_empty() {
         return "Nothing of this kind took enough time to be shown.\n".to_owned();
     }
-    let is_deep = rows.iter().any(|row| row.continues.len() > DEEP_TREE);
+
     let labels: Vec<_> = rows.iter().map(|row| selection.label(row.item)).collect();
     let places: Vec<_> =
         labels.iter().map(|label| shortened(&label.origin(), WIDEST_PLACE)).collect();
     let room =
         WIDTH - FIGURES_WIDTH - 1 - places.iter().map(|place| place.width()).max().unwrap_or(0);
+    let is_cramped = |(row, label): (&Row, &Label)| {
+        let least_name = label.name.width().min(COMFORTABLE_NAME);
+        branches(&row.continues, false).width()
+            + least_name
+            + label.scope.map_or(0, |scope| note(scope).width())
+            > room
+    };
+    let is_narrow = rows.iter().zip(&labels).any(is_cramped);
     let names = rows.iter().zip(&labels).map(|(row, label)| {
         let branches =
-            branches(&row.continues, is_deep) + if row.follows_gap { "⋯ " } else { "" };
+            branches(&row.continues, is_narrow) + if row.follows_gap { "⋯ " } else { "" };
         let note = label.scope.map(note).unwrap_or_default();
         let room = room.saturating_sub(branches.width() + note.width()).max(NARROWEST_NAME);
         let name = match label.scope.filter(|scope| scope.kind.is_loop()) {
@@ -62,6 +72,13 @@ pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
         text += line.trim_end();
         text.push('\n');
     }
+    if labels
+        .iter()
+        .filter_map(|label| label.scope)
+        .any(|scope| scope.kind == ScopeKind::MachineLoop)
+    {
+        text += "* marks a loop that was found in machine code, not in the source.\n";
+    }
     if rows.iter().any(|row| row.follows_gap) {
         text +=
             "⋯ stands for functions that only pass the time on; --threshold 0 shows every row.\n";
@@ -69,9 +86,12 @@ pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
     text
 }
 
-fn branches(continues: &[bool], is_deep: bool) -> String {
-    let [through, past, fork, end] =
-        if is_deep { ["│", " ", "├ ", "└ "] } else { ["│  ", "   ", "├─ ", "└─ "] };
+fn branches(continues: &[bool], is_narrow: bool) -> String {
+    let [through, past, fork, end] = if is_narrow {
+        ["│", " ", "├ ", "└ "]
+    } else {
+        ["│  ", "   ", "├─ ", "└─ "]
+    };
     let Some((&more, above)) = continues.split_last() else { return String::new() };
     let above = above.iter().map(|&more| if more { through } else { past });
     above.chain([if more { fork } else { end }]).collect()
@@ -79,12 +99,12 @@ fn branches(continues: &[bool], is_deep: bool) -> String {
 
 /// What is said after a loop's name.
 pub(super) fn note(scope: &Scope) -> String {
-    let origin = (scope.kind == ScopeKind::MachineLoop).then(|| "machine code".to_owned());
-    let width = scope
-        .vector_bits
-        .map(|bits| if bits == 0 { "scalar".to_owned() } else { format!("vector {bits}-bit") });
-    let notes: Vec<_> = origin.into_iter().chain(width).collect();
-    if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) }
+    let origin = if scope.kind == ScopeKind::MachineLoop { "*" } else { "" };
+    match scope.vector_bits {
+        None => origin.to_owned(),
+        Some(0) => format!("{origin} (scalar)"),
+        Some(bits) => format!("{origin} (vector {bits}-bit)"),
+    }
 }
 
 /// The end of `text`, which is the telling part of a path or a qualified name.

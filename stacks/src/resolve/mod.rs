@@ -17,9 +17,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use advisor_debuginfo::FileAddress;
-use advisor_results::Warning;
 use advisor_results::survey::{Scope, ScopeId, ScopeKind};
-use rustc_hash::FxHashMap;
+use advisor_results::{Language, Warning};
+use advisor_source::language_of;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{CodeAddress, Module, ModuleId, Sources};
 use code::Code;
@@ -74,6 +75,30 @@ impl Resolver {
         for (depth, &at) in addresses.iter().enumerate() {
             self.place(at, depth == 0);
         }
+    }
+
+    /// Learns each stack's time, so that C and C++ files with next to none need not be parsed.
+    pub fn weigh<'a>(&mut self, stacks: impl Iterator<Item = (&'a [CodeAddress], f64)>) {
+        const COLD_SHARE: f64 = 0.005;
+        let mut times: FxHashMap<_, f64> = FxHashMap::default();
+        let mut total = 0.0;
+        for (addresses, time) in stacks {
+            let mut files = FxHashSet::default();
+            for at in addresses {
+                let Ok(code) = &self.modules[at.module.0] else { continue };
+                files.extend(
+                    code.frames(at.address)
+                        .iter()
+                        .filter_map(|frame| Some(frame.location.as_ref()?.file.clone())),
+                );
+            }
+            files.into_iter().for_each(|file| *times.entry(file).or_default() += time);
+            total += time;
+        }
+        times.retain(|file, time| {
+            *time < COLD_SHARE * total && language_of(file) != Some(Language::Rust)
+        });
+        self.sources.cold_files = times.into_keys().collect();
     }
 
     /// `addresses` are innermost first.

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use advisor_debuginfo::{Binary, FileAddress, is_system_source};
 use advisor_results::{Language, Warning};
@@ -19,6 +20,9 @@ use crate::ModuleId;
 use flags::Flags;
 pub(crate) use outline::Outline;
 pub(crate) use text::Text;
+
+/// A C++ unit can take seconds to parse, and a large program has hundreds.
+const PARSING_BUDGET: Duration = Duration::from_secs(2);
 
 /// A source file as one module was built from it.
 pub(crate) struct Source {
@@ -58,6 +62,9 @@ pub struct Sources {
     /// By where the file is now. An error says why it could not be parsed.
     outlines: FxHashMap<PathBuf, Result<Rc<Outline>, String>>,
     parsed_units: FxHashSet<PathBuf>,
+    parsing_time: Duration,
+    /// Files that are parsed only while there is time.
+    pub(crate) cold_files: FxHashSet<Arc<Path>>,
     checked: FxHashMap<(ModuleId, Arc<Path>), Rc<Source>>,
 }
 
@@ -70,6 +77,8 @@ impl Sources {
             texts: FxHashMap::default(),
             outlines: FxHashMap::default(),
             parsed_units: FxHashSet::default(),
+            parsing_time: Duration::ZERO,
+            cold_files: FxHashSet::default(),
             checked: FxHashMap::default(),
         }
     }
@@ -105,7 +114,18 @@ impl Sources {
                            machine code and have the old line numbers; rebuild the program";
             return without_loops(None, warn("source-changed", message));
         }
+        let is_unparsed = !self.outlines.contains_key(&text.path);
+        if is_unparsed && self.cold_files.contains(file) && self.parsing_time > PARSING_BUDGET {
+            let message = "this file took too little of the time to be worth parsing, so its loops come \
+                           from machine code";
+            return without_loops(Some(text), warn("machine-loops", message));
+        }
         let outline = match self.outline(&text, witness) {
+            Err(_) if language_of(&path).is_none() => {
+                let message = "only Rust, C and C++ are parsed, so loops in other files come from \
+                               machine code";
+                return without_loops(Some(text), Warning::new("machine-loops", message).into());
+            }
             Ok(outline) => outline,
             Err(reason) => {
                 let message = format!("loops in this file come from machine code: {reason}");
@@ -134,10 +154,12 @@ impl Sources {
     }
 
     fn outline(&mut self, text: &Rc<Text>, witness: &Witness) -> Result<Rc<Outline>, String> {
-        if !self.outlines.contains_key(&text.path)
-            && let Err(error) = self.parse(text, witness)
-        {
-            self.outlines.insert(text.path.clone(), Err(error));
+        if !self.outlines.contains_key(&text.path) {
+            let start = Instant::now();
+            if let Err(error) = self.parse(text, witness) {
+                self.outlines.insert(text.path.clone(), Err(error));
+            }
+            self.parsing_time += start.elapsed();
         }
         self.outlines[&text.path].clone()
     }

@@ -60,7 +60,11 @@ impl Outline {
     pub fn may_precede(&self, found: &Loop, position: Position, text: &Text) -> bool {
         let header = || {
             let line = text.line(position.line).filter(|_| position.line == found.start.line)?;
-            line.get(found.start.column as usize - 1..(position.column as usize).checked_sub(1)?)
+            let before = line
+                .get(found.start.column as usize - 1..(position.column as usize).checked_sub(1)?)?;
+            // A macro's arguments may well be the body of its loop.
+            (before.starts_with('\'') || before.split([' ', '(']).next() == Some("for"))
+                .then_some(before)
         };
         match found.kind {
             LoopKind::Chain => true,

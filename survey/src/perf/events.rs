@@ -109,10 +109,12 @@ impl Events {
 }
 
 fn attributes(period: Duration, stacks: bool) -> perf_event_attr {
-    let mut attributes = perf_event_attr::default();
-    attributes.size = size_of::<perf_event_attr>() as u32;
-    attributes.type_ = abi::PERF_TYPE_SOFTWARE;
-    attributes.config = abi::PERF_COUNT_SW_CPU_CLOCK.into();
+    let mut attributes = perf_event_attr {
+        size: size_of::<perf_event_attr>() as u32,
+        type_: abi::PERF_TYPE_SOFTWARE,
+        config: abi::PERF_COUNT_SW_CPU_CLOCK.into(),
+        ..perf_event_attr::default()
+    };
     attributes.__bindgen_anon_1.sample_period = period.as_nanos() as u64;
     attributes.sample_type =
         (abi::PERF_SAMPLE_TID | abi::PERF_SAMPLE_TIME | abi::PERF_SAMPLE_REGS_USER).into();

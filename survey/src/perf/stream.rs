@@ -187,9 +187,7 @@ impl Stream {
         for (&task, thread) in &mut self.threads {
             thread.advance(time, profile);
             let is_wanted = thread.handover.review(thread.on_cpu, period, sees_kernel);
-            if is_wanted || thread.is_traced {
-                thread.is_traced = trace(task, thread.id, is_wanted);
-            }
+            thread.is_traced = trace(task, thread.id, is_wanted);
             if thread.is_traced {
                 thread.on_cpu_at_sample = thread.on_cpu;
             } else {
