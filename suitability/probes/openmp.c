@@ -12,7 +12,7 @@ static void run_chunks(int count)
 {
 #pragma omp parallel for num_threads(2) schedule(dynamic)
     for (int i = 0; i < count; i++) {
-        nothing();
+        trifle();
     }
 }
 
@@ -38,6 +38,6 @@ static void run_spawns(int count)
 #pragma omp single
     for (int i = 0; i < count; i++) {
 #pragma omp task
-        nothing();
+        trifle();
     }
 }

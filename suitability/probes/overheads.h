@@ -22,7 +22,12 @@ static void spin(double seconds)
     }
 }
 
-static void nothing(void) { __asm__ volatile(""); }
+/* With no work at all, one thread would keep a shared counter in its own cache. */
+static void trifle(void)
+{
+    for (volatile int step = 0; step < 4; step++) {
+    }
+}
 
 int main(void)
 {

@@ -14,7 +14,7 @@ static void run_pair(double each_s)
 
 static void run_chunks(int count)
 {
-    tbb::parallel_for(0, count, [](int) { nothing(); }, tbb::simple_partitioner());
+    tbb::parallel_for(0, count, [](int) { trifle(); }, tbb::simple_partitioner());
 }
 
 static void run_tree(int depth)
@@ -29,7 +29,7 @@ static void run_spawns(int count)
 {
     tbb::task_group group;
     for (int i = 0; i < count; i++) {
-        group.run(nothing);
+        group.run(trifle);
     }
     group.wait();
 }

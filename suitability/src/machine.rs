@@ -24,10 +24,10 @@ pub(crate) fn uncalibrated() -> Machine {
         core_bytes_per_s: 20e9,
         memory_bytes_per_s: (10e9 * f64::from(cores)).clamp(40e9, 200e9),
         lock_s: 10e-9,
-        handover_s: 100e-9,
-        rayon: overheads([60e-6, 8e-6, 15e-9, 15e-9, 150e-9]),
-        openmp: overheads([60e-6, 1e-6, 40e-9, 100e-9, 300e-9]),
-        tbb: overheads([200e-6, 2e-6, 50e-9, 50e-9, 150e-9]),
+        handover_s: 40e-9,
+        rayon: overheads([200e-6, 12e-6, 15e-9, 15e-9, 150e-9]),
+        openmp: overheads([200e-6, 1.2e-6, 25e-9, 300e-9, 200e-9]),
+        tbb: overheads([500e-6, 2e-6, 25e-9, 60e-9, 250e-9]),
     }
 }
 

@@ -12,8 +12,7 @@ pub fn calibration(machine: &Machine, warnings: &[Warning], file: &Path) -> Stri
     let row = |name: &str, cells: [String; 5], source: &str| {
         format!("{name:<8}{}  {source}", cells.map(|cell| format!("{cell:>13}")).concat())
     };
-    let headings =
-        ["Thread start", "Region", "Chunk", "Local task", "Stolen task"].map(String::from);
+    let headings = ["Pool start", "Region", "Chunk", "Local task", "Stolen task"].map(String::from);
     let mut report = format!("{BOLD}{}{BOLD:#}\n", row("Runtime", headings, "Figures"));
     for model in [Model::Rayon, Model::Openmp, Model::Tbb] {
         let costs = machine.overheads(model);

@@ -26,7 +26,7 @@ pub struct Machine {
 pub struct Overheads {
     /// The cores of the machine on which these were measured; 0 for Advisor's defaults.
     pub measured_on_cores: u32,
-    /// Starting one thread of the pool.
+    /// Starting the pool.
     pub start_s: f64,
     /// Entering and leaving a parallel region.
     pub region_s: f64,

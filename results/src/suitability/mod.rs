@@ -11,7 +11,7 @@ pub use machine::{Machine, Overheads};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Suitability {
-    /// Without the markers' cost, and without the time when collection was disabled.
+    /// Without the markers' cost, the waits for a core, and the time when collection was disabled.
     pub elapsed_s: f64,
     /// User and system time of all threads.
     pub cpu_s: f64,
@@ -118,6 +118,31 @@ pub enum PartKind {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+impl Site {
+    /// A site that has not run.
+    pub fn new(name: &str, file: &str, line: u32, language: Language) -> Self {
+        Self {
+            name: name.to_owned(),
+            file: file.to_owned(),
+            line,
+            language,
+            chosen_as: None,
+            serial_s: 0.0,
+            top_level_s: 0.0,
+            concurrency: 1.0,
+            instances: 0,
+            tasks: 0,
+            is_recursive: false,
+            mean_task_s: 0.0,
+            longest_task_s: 0.0,
+            lock: None,
+            scattered_locks: Vec::new(),
+            traffic: None,
+            samples: Vec::new(),
+        }
+    }
 }
 
 impl Instance {

@@ -4,9 +4,9 @@ use super::clock::TICKS_PER_MICROSECOND;
 use super::layout::{Entry, Frame, KEY_SAMPLES, Recording, SCATTERED};
 
 const BATCHES_PER_E_FOLD: u64 = 512;
-const SHORTEST_BATCH: u64 = 4 * TICKS_PER_MICROSECOND;
-const STRIDE_TICKS: u64 = 3 * TICKS_PER_MICROSECOND / 2;
-const LONGEST_STRIDE: u64 = 1024;
+const SHORTEST_BATCH: u64 = 6 * TICKS_PER_MICROSECOND;
+const STRIDE_TICKS: u64 = 4 * TICKS_PER_MICROSECOND;
+const LONGEST_STRIDE: u64 = 2048;
 /// A stride this many times longer than foreseen is taken to hold one long task.
 const SURPRISE: u64 = 16;
 const LOCKS_PER_BATCH: usize = 8;

@@ -1,5 +1,7 @@
 //! The cheapest clock that all processes share. Advisor measures its rate during the run.
 
+use std::ffi::c_int;
+
 /// Near enough for choosing how often to read it.
 pub(super) const TICKS_PER_MICROSECOND: u64 =
     if cfg!(target_arch = "x86_64") { 3000 } else { 1000 };
@@ -14,12 +16,16 @@ pub fn ticks() -> u64 {
 #[cfg(not(target_arch = "x86_64"))]
 #[inline]
 pub fn ticks() -> u64 {
-    const CLOCK_MONOTONIC: i32 = 1;
+    nanoseconds(MONOTONIC)
+}
+
+pub(super) const MONOTONIC: c_int = 1;
+
+pub(super) fn nanoseconds(clock: c_int) -> u64 {
     unsafe extern "C" {
-        fn clock_gettime(clock: i32, time: &mut [u64; 2]) -> i32;
+        safe fn clock_gettime(clock: c_int, seconds_and_nanoseconds: &mut [u64; 2]) -> c_int;
     }
     let mut time = [0; 2];
-    // SAFETY: a `timespec` is two 64-bit integers.
-    unsafe { clock_gettime(CLOCK_MONOTONIC, &mut time) };
+    clock_gettime(clock, &mut time);
     time[0] * 1_000_000_000 + time[1]
 }

@@ -131,7 +131,7 @@ impl Recording {
         if totals.paused_since != 0 {
             totals.paused_ticks += end.saturating_sub(std::mem::take(&mut totals.paused_since));
         }
-        let now = end.saturating_sub(totals.marker_ticks + totals.paused_ticks);
+        let now = end.saturating_sub(totals.excluded_ticks());
         let was_open = !self.frames.is_empty();
         if was_open {
             totals.last = end;

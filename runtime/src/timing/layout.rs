@@ -98,6 +98,7 @@ pub struct Totals {
     pub last: u64,
     pub marker_ticks: u64,
     pub paused_ticks: u64,
+    pub preempted_ticks: u64,
     /// The clock when collection was disabled, or 0.
     pub paused_since: u64,
     /// The process's peak resident memory when the thread ended, or 0 if it was killed.
@@ -108,6 +109,13 @@ pub struct Totals {
     pub stray_tasks: u64,
     /// Instances beyond [`MAX_SITES`], [`MAX_DEPTH`] or the room for entries.
     pub dropped: u64,
+}
+
+impl Totals {
+    /// The time that was not the program's.
+    pub fn excluded_ticks(&self) -> u64 {
+        self.marker_ticks + self.paused_ticks + self.preempted_ticks
+    }
 }
 
 #[repr(C)]
@@ -252,6 +260,7 @@ impl Recording {
             && small(&[
                 totals.marker_ticks,
                 totals.paused_ticks,
+                totals.preempted_ticks,
                 totals.unbalanced,
                 totals.stray_tasks,
                 totals.dropped,

@@ -5,12 +5,12 @@ use super::layout::{Entry, Recording};
 
 const LONGEST_SKIP: u64 = 256;
 const SAMPLERS: usize = 64;
+const MOST_HELD: usize = 64;
 
-#[derive(Default)]
 pub(super) struct Locks {
     held: Vec<Hold>,
     /// By source line, so that a rare lock is not drowned by a frequent one.
-    samplers: Vec<Sampler>,
+    samplers: [Sampler; SAMPLERS],
 }
 
 #[derive(Clone, Copy, Default)]
@@ -35,15 +35,19 @@ pub(super) struct Hold {
 }
 
 impl Locks {
+    pub fn new() -> Self {
+        Self { held: Vec::new(), samplers: [Sampler::default(); SAMPLERS] }
+    }
+
     /// Returns whether to time this hold, by calling [`Self::start`].
     pub fn acquire(&mut self, lock: u64, file: usize, line: usize) -> bool {
         let is_recursive = self.held.iter().any(|hold| hold.lock == lock);
         self.held.push(Hold { lock, file, line, ..Hold::default() });
-        self.samplers.resize(SAMPLERS, Sampler::default());
+
         let sampler = &mut self.samplers[line % SAMPLERS];
         sampler.seen += u64::from(!is_recursive);
         // An annotation that is never released must not take all memory.
-        if self.held.len() > SAMPLERS {
+        if self.held.len() > MOST_HELD {
             self.held.remove(0);
         }
         !is_recursive && sampler.seen >= sampler.next_timed

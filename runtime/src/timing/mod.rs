@@ -2,7 +2,7 @@
 //!
 //! Each thread keeps a [`Recording`] in a file that it maps, so a crash loses nothing.
 //!
-//! - The clock is read once per *stride* of iterations, which adapts to last about 1.5 µs.
+//! - The clock is read once per *stride* of iterations, which adapts to last about 4 µs.
 //! - Strides merge into *batches*, each about 1/512 of the instance's time so far. That keeps the
 //!   shape of the cost along the range, and any task long enough to matter stands alone.
 //! - Instances of a site are totalled in *classes* by the binary logarithm of their time. Each class
@@ -15,6 +15,7 @@ pub mod clock;
 mod instances;
 pub mod layout;
 mod locks;
+mod preemption;
 mod process;
 mod thread;
 
@@ -44,3 +45,6 @@ pub unsafe extern "C" fn advisor_mark_1(kind: usize, a: usize, b: usize, c: usiz
         process::this_thread().as_mut().map_or(usize::MAX, |thread| thread.mark(kind, a, b, c))
     }
 }
+
+#[cfg(test)]
+mod tests;

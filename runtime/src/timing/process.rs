@@ -8,6 +8,7 @@ use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::{Mutex, OnceLock};
 
+use super::preemption::Reading;
 use super::thread::Thread;
 use super::{DIR, Recording, SKIP_RECURSION, clock};
 use crate::mark::{SITE_BEGIN, SITE_END, TASK_BEGIN, TASK_END};
@@ -48,6 +49,7 @@ impl Drop for Retirement {
         // SAFETY: any other value is this thread's own `Thread`.
         let Some(thread) = (unsafe { recording_thread(pointer) }) else { return };
         thread.counter = null_mut();
+        thread.reading = Reading::NONE;
         if let (true, Ok(mut retired)) = (thread.recording.frames.is_empty(), RETIRED.try_lock()) {
             THIS_THREAD.set(null_mut());
             retired.push((std::process::id(), pointer as usize));

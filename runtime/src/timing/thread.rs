@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use super::layout::{Frame, Recording};
 use super::locks::Locks;
+use super::preemption::{Reading, WORTH_CHECKING};
 use super::{COUNTED_ITERATION, GUARD_END, GUARD_STRIDE, clock};
 use crate::mark::*;
 
@@ -19,6 +20,7 @@ pub(super) struct Thread {
     /// What a marker that reads the clock takes.
     pub marker_cost: u64,
     latest: u64,
+    pub reading: Reading,
     /// The program's own copy of the recording's countdown, or null.
     pub counter: *mut usize,
     /// Whether each `DISABLE_PUSH` in force stops the clock.
@@ -42,18 +44,23 @@ impl Thread {
             skips_recursion: false,
             marker_cost: 0,
             latest: 0,
+            reading: Reading::now(),
             counter: std::ptr::null_mut(),
             disabled: Vec::new(),
-            locks: Locks::default(),
+            locks: Locks::new(),
             sites: [([usize::MAX; 3], 0); CACHED_SITES],
         }
     }
 
     /// The time as if there were no markers.
     fn now(&mut self) -> u64 {
+        let previous = std::mem::replace(&mut self.recording.totals.last, clock::ticks());
+        let passed = self.recording.totals.last.saturating_sub(previous);
+        if passed > WORTH_CHECKING {
+            self.discount_preemption(passed);
+        }
         let totals = &mut self.recording.totals;
-        totals.last = clock::ticks();
-        let now = totals.last.saturating_sub(totals.marker_ticks + totals.paused_ticks);
+        let now = totals.last.saturating_sub(totals.excluded_ticks());
         // Never take off more than has passed.
         totals.marker_ticks =
             totals.marker_ticks.saturating_sub(self.latest.saturating_sub(now)) + self.marker_cost;
@@ -61,10 +68,19 @@ impl Thread {
         self.latest
     }
 
+    #[cold]
+    fn discount_preemption(&mut self, at_most: u64) {
+        let earlier = std::mem::replace(&mut self.reading, Reading::now());
+        self.recording.totals.preempted_ticks +=
+            self.reading.ticks_lost_since(&earlier).min(at_most);
+        self.discount();
+    }
+
     /// Takes the time since the last clock reading off the program's.
     fn discount(&mut self) {
         let totals = &mut self.recording.totals;
-        totals.marker_ticks += clock::ticks().saturating_sub(totals.last);
+        let previous = std::mem::replace(&mut totals.last, clock::ticks());
+        totals.marker_ticks += totals.last.saturating_sub(previous);
     }
 
     /// # Safety
@@ -149,6 +165,7 @@ impl Thread {
             (false, since @ 1..) => {
                 totals.paused_ticks += clock::ticks().saturating_sub(since);
                 totals.paused_since = 0;
+                self.reading = Reading::now();
             }
             _ => {}
         }

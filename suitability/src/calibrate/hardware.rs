@@ -11,28 +11,18 @@ use super::{medians, seconds_of};
 
 /// The cost of a free lock, and what is added when two threads take it in turn.
 pub(super) fn lock_costs() -> [f64; 2] {
-    const HOLDS: u32 = 20_000;
-    let work = || (0..200).fold(1.0_f64, |value, _| black_box(value * 1.000_001 + 1.0));
-    let repeat = |lock: Option<&Mutex<f64>>| {
-        for _ in 0..HOLDS {
-            let value = work();
-            if let Some(Ok(mut sum)) = lock.map(Mutex::lock) {
-                *sum += value;
-            }
-        }
-    };
-    let on_two_threads = |lock| {
-        seconds_of(|| {
-            thread::scope(|scope| {
-                scope.spawn(|| repeat(lock));
-                repeat(lock);
-            });
-        })
-    };
-    let lock = Mutex::new(0.0);
-    let free_s = seconds_of(|| (0..HOLDS).for_each(|_| drop(black_box(lock.lock()))));
-    let shared_s = on_two_threads(Some(&lock)) - on_two_threads(None);
-    [free_s, shared_s - free_s].map(|seconds| seconds / f64::from(HOLDS))
+    const HOLDS: u32 = 200_000;
+    let lock = Mutex::new(0_u32);
+    let repeat =
+        || (0..HOLDS).for_each(|_| lock.lock().into_iter().for_each(|mut count| *count += 1));
+    let free_s = seconds_of(repeat);
+    let shared_s = seconds_of(|| {
+        thread::scope(|scope| {
+            scope.spawn(repeat);
+            scope.spawn(repeat);
+        });
+    });
+    [free_s, shared_s / 2.0 - free_s].map(|seconds| seconds / f64::from(HOLDS))
 }
 
 /// Bytes a second for one thread and for all, copying arrays far larger than the cache.

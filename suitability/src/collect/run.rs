@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use advisor_program::{Built, Input, Role, Running, interrupted, runtime};
+use advisor_runtime::timing::layout::Totals;
 use advisor_runtime::timing::{self, Recording, clock};
 use anyhow::{Context, Result};
 use memmap2::MmapOptions;
@@ -22,7 +23,7 @@ pub(super) enum Purpose {
 
 pub(super) struct Run {
     pub exit: i32,
-    /// Without the markers' cost and the pauses.
+    /// Without the markers' cost, the pauses and the waits for a core.
     pub elapsed_s: f64,
     pub cpu_s: f64,
     pub timings: Timings,
@@ -62,12 +63,12 @@ pub(super) fn run(
             });
             run.timings.damaged_recordings += u64::from(read.is_none());
         }
-        let longest = |ticks: fn(&timing::layout::Totals) -> u64| {
-            super::timings::on_the_clock(&threads, ticks) * tick_s
-        };
+        let longest =
+            |ticks: fn(&Totals) -> u64| super::timings::on_the_clock(&threads, ticks) * tick_s;
         let marker_s = longest(|totals| totals.marker_ticks);
         run.timings.marker_s += marker_s;
-        run.elapsed_s += elapsed_s - marker_s - longest(|totals| totals.paused_ticks);
+        run.elapsed_s += elapsed_s - longest(Totals::excluded_ticks);
+        run.timings.preempted_s += longest(|totals| totals.preempted_ticks);
         let unwanted_ticks: u64 =
             threads.iter().map(|totals| totals.marker_ticks + totals.paused_ticks).sum();
         run.cpu_s += (children_cpu_s() - cpu_before - unwanted_ticks as f64 * tick_s).max(0.0);

@@ -16,6 +16,7 @@ use super::samples;
 pub(super) struct Timings {
     pub sites: Vec<TimedSite>,
     pub marker_s: f64,
+    pub preempted_s: f64,
     pub peak_bytes: Option<u64>,
     /// The program ended inside a site.
     pub was_cut_short: bool,
@@ -101,25 +102,8 @@ impl Timings {
 
 impl TimedSite {
     fn new(name: &str, file: &str, line: u32) -> Self {
-        let site = Site {
-            name: name.to_owned(),
-            file: file.to_owned(),
-            line,
-            language: advisor_source::language_of(file.as_ref()).unwrap_or(Language::C),
-            chosen_as: None,
-            serial_s: 0.0,
-            top_level_s: 0.0,
-            concurrency: 1.0,
-            instances: 0,
-            tasks: 0,
-            is_recursive: false,
-            mean_task_s: 0.0,
-            longest_task_s: 0.0,
-            lock: None,
-            scattered_locks: Vec::new(),
-            traffic: None,
-            samples: Vec::new(),
-        };
+        let language = advisor_source::language_of(file.as_ref()).unwrap_or(Language::C);
+        let site = Site::new(name, file, line, language);
         Self {
             site,
             outermost_instances: 0,

@@ -7,6 +7,7 @@ use super::{has_costly_markers, has_short_tasks};
 
 /// The share of a site's time whose spread over tasks may be a guess without a warning.
 const TOLERABLE_GUESS: f64 = 0.1;
+const TOLERABLE_WAIT: f64 = 0.1;
 /// A shorter run is mostly the noise of starting a process.
 const SHORT_RUN_S: f64 = 0.01;
 
@@ -67,6 +68,12 @@ pub(super) fn about(first: &Run, second: Option<&Run>, was_rebuilt: bool) -> Vec
             "marker-overhead",
             "sites, tasks or locks came so fast that marking them took over a tenth of the time. \
              That cost was taken off, but the times are rough; mark only the outer loop for exact ones",
+        ),
+        (
+            timings.preempted_s > TOLERABLE_WAIT * first.elapsed_s,
+            "busy-machine",
+            "the program often had to wait for a core. Those waits were taken off, but the times \
+             are rough; run it again on a quiet machine",
         ),
         (
             first.elapsed_s < SHORT_RUN_S && !timings.sites.is_empty(),

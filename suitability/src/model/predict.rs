@@ -14,6 +14,8 @@ const NESTING_SAVES: f64 = 0.05;
 const SERIAL_CPU_RATIO: f64 = 1.1;
 /// Who steals from whom changes the outcome, so it is averaged over this many runs.
 const STEALING_RUNS: u64 = 4;
+/// Each thread of a pool beyond the two that are calibrated.
+const THREAD_START_S: f64 = 30e-6;
 
 pub(super) struct Predictor<'a> {
     found: &'a Suitability,
@@ -117,8 +119,12 @@ impl<'a> Predictor<'a> {
     }
 
     pub fn start_s(&self, threads: u32, model: Model) -> f64 {
-        let each = self.scenario.machine.overheads(model).start_s;
-        if self.scenario.without_site_overhead { 0.0 } else { each * f64::from(threads - 1) }
+        let pair_s = self.scenario.machine.overheads(model).start_s;
+        if self.scenario.without_site_overhead {
+            0.0
+        } else {
+            pair_s + THREAD_START_S * f64::from(threads.saturating_sub(2))
+        }
     }
 
     pub fn hazards(&self, site: usize) -> Vec<Hazard> {
