@@ -37,8 +37,8 @@ static void divide(long size)
         work(size * 200);
         return;
     }
-    work(size * 10 + 100);
     ANNOTATE_SITE_BEGIN(halves);
+    work(size * 10 + 100);
     ANNOTATE_TASK_BEGIN(left);
 #pragma omp task
     divide(size / 2);

@@ -1,5 +1,6 @@
 //! The macros' arguments.
 
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, LitStr, Result, Token};
@@ -20,6 +21,35 @@ pub struct Lock {
 }
 
 pub struct Expressions<const COUNT: usize>(pub [Expr; COUNT]);
+
+/// Puts parentheses around each compound `$fragment` that the user's own macro passed. rustc forgets
+/// the invisible ones when tokens go through a procedural macro, which would regroup `$sum * 2`.
+pub fn with_visible_groups(tokens: TokenStream) -> TokenStream {
+    let is_compound = |tokens| match syn::parse2(tokens) {
+        Ok(Expr::Unary(unary)) => !matches!(*unary.expr, Expr::Lit(_)),
+        Ok(other) => matches!(
+            other,
+            Expr::Binary(_)
+                | Expr::Cast(_)
+                | Expr::Closure(_)
+                | Expr::Range(_)
+                | Expr::Reference(_)
+        ),
+        Err(_) => false,
+    };
+    let convert = |token| {
+        let TokenTree::Group(group) = token else { return token };
+        let inner = with_visible_groups(group.stream());
+        if group.delimiter() == Delimiter::None && is_compound(inner.clone()) {
+            // With this macro's span, needless parentheses draw no warning.
+            return Group::new(Delimiter::Parenthesis, inner).into();
+        }
+        let mut same = Group::new(group.delimiter(), inner);
+        same.set_span(group.span());
+        same.into()
+    };
+    tokens.into_iter().map(convert).collect()
+}
 
 fn name(input: ParseStream) -> Result<LitStr> {
     let name: LitStr = input.parse().map_err(|error| {

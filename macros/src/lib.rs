@@ -10,9 +10,19 @@ use proc_macro::TokenStream;
 use proc_macro2::{Ident, Span, TokenStream as Tokens};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{parse_macro_input, Expr};
+use syn::Expr;
 
 use arguments::{Expressions, Lock, Named};
+
+/// The parsed arguments, or else returns the compile error.
+macro_rules! arguments {
+    ($input:ident as $type:ty) => {
+        match syn::parse2::<$type>(arguments::with_visible_groups($input.into())) {
+            Ok(parsed) => parsed,
+            Err(error) => return error.into_compile_error().into(),
+        }
+    };
+}
 
 fn wants_markers() -> bool {
     std::env::var_os("ADVISOR_MARKERS").is_some()
@@ -35,20 +45,20 @@ fn guarded(guard: Tokens, code: &Expr) -> TokenStream {
 
 #[proc_macro]
 pub fn site(input: TokenStream) -> TokenStream {
-    let named = parse_macro_input!(input as Named);
+    let named = arguments!(input as Named);
     site::expand(named).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 #[proc_macro]
 pub fn task(input: TokenStream) -> TokenStream {
-    let Named { name, code } = parse_macro_input!(input as Named);
+    let Named { name, code } = arguments!(input as Named);
     let place = place();
     guarded(quote!(__advisor::Task::begin(#name, #place)), &code)
 }
 
 #[proc_macro]
 pub fn lock(input: TokenStream) -> TokenStream {
-    let Lock { name, key, code } = parse_macro_input!(input as Lock);
+    let Lock { name, key, code } = arguments!(input as Lock);
     let place = place();
     let key = match key {
         None => quote!(0),
@@ -77,19 +87,19 @@ fn mark(kind: usize, address: Tokens, size: Tokens) -> TokenStream {
 }
 
 fn uses(kind: usize, input: TokenStream) -> TokenStream {
-    let Expressions([place]) = parse_macro_input!(input as Expressions<1>);
+    let Expressions([place]) = arguments!(input as Expressions<1>);
     mark(kind, quote!(::core::ptr::addr_of!(#place)), quote!(::core::mem::size_of_val(&#place)))
 }
 
 #[proc_macro]
 pub fn record_allocation(input: TokenStream) -> TokenStream {
-    let Expressions([pointer, size]) = parse_macro_input!(input as Expressions<2>);
+    let Expressions([pointer, size]) = arguments!(input as Expressions<2>);
     mark(8, quote!((#pointer)), quote!(#size))
 }
 
 #[proc_macro]
 pub fn record_deallocation(input: TokenStream) -> TokenStream {
-    let Expressions([pointer]) = parse_macro_input!(input as Expressions<1>);
+    let Expressions([pointer]) = arguments!(input as Expressions<1>);
     mark(9, quote!((#pointer)), quote!(0))
 }
 
@@ -114,7 +124,7 @@ pub fn clear_uses(input: TokenStream) -> TokenStream {
 }
 
 fn disable(what: usize, input: TokenStream) -> TokenStream {
-    let Expressions([code]) = parse_macro_input!(input as Expressions<1>);
+    let Expressions([code]) = arguments!(input as Expressions<1>);
     let guard = quote!({
         struct Disabled;
         impl Drop for Disabled {

@@ -95,7 +95,7 @@ fn direct_compiler_commands_give_a_variant_with_debug_info() {
         "gcc -g -flto main.c lib/answer.c && strip a.out && mv a.out prog",
         "echo 'lib/answer.c -include stdio.h' >args && ccache gcc @args main.c -o prog && rm args",
         "cc -c lib/answer.c && ar rc liba.a answer.o && cc main.c -L. -la -o b && install -s b prog",
-        "cat lib/answer.c >lib/made.c && g++ -x c main.c lib/made.c -static -o prog",
+        "cat lib/answer.c >lib/made.c && gcc -x c++ main.c lib/made.c -static -o prog",
     ] {
         assert!(check_c(&[], build, "prog"), "{build}");
     }

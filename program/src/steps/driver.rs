@@ -1,6 +1,6 @@
 //! Compiling and linking with gcc, clang and their like.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,6 +21,7 @@ const HIDES_DEBUG_INFO: &[&str] =
 const LINKER_STRIPS: &[&str] =
     &["-s", "-S", "-x", "--strip-all", "--strip-debug", "--fatal-warnings"];
 const WARNINGS_FAIL: &[&str] = &["-Werror*", "-pedantic-errors"];
+const SYSTEM_DIRS: &[&str] = &["/usr/include", "/usr/lib", "/usr/local/include", "/usr/local/lib"];
 const LTO: &[&str] = &["-flto*", "-fwhole-program-vtables"];
 const STATIC: &[&str] = &["-static", "--static", "-static-pie"];
 
@@ -131,6 +132,19 @@ impl Driver {
         })
     }
 
+    /// A library that the build names by its own folder, as Eigen is, may hold the user's hot loops.
+    fn is_system_header(&self, file: &Path) -> bool {
+        let is_in_named_dir = |arg: &Arg| match arg {
+            Arg::Option(words) if arg.is_option(&["-I*", "-isystem"]) => {
+                let dir = words.get(1).map(OsString::as_os_str).or(words[0].after("-I"));
+                dir.is_some_and(|dir| !dir.is_any(SYSTEM_DIRS) && file.starts_with(dir))
+            }
+            _ => false,
+        };
+        SYSTEM_DIRS.iter().any(|dir| file.starts_with(dir))
+            && !self.args.iter().any(is_in_named_dir)
+    }
+
     /// The arguments without clang's precompiled header, which would hide edits to what it holds.
     fn without_precompiled_header(&self) -> impl Iterator<Item = &Arg> {
         let mut is_value = false;
@@ -189,15 +203,15 @@ impl Recipe for Driver {
         let args: Vec<_> =
             options.filter(|arg| !arg.is_option(&["-c", "-S"])).flat_map(Arg::words).collect();
         let unit = |(source, main_file, language): (&Arg, PathBuf, Language)| {
-            // CMake passes the headers of a project's libraries with -isystem, which -MM leaves out.
-            let listing =
-                args.iter().map(|word| if word == "-isystem" { OsStr::new("-I") } else { word });
+            // -MM would also leave out what comes through -isystem or CMake's precompiled header.
             let rules =
-                self.tool.command().args(listing).args(["-w", "-MM"]).args(source.words()).output();
+                self.tool.command().args(&args).args(["-w", "-M"]).args(source.words()).output();
             let rules = rules.map(|output| output.stdout).unwrap_or_default();
+            let mut files = dep_info::files(&rules, &self.tool.dir, &main_file);
+            files.retain(|file| *file == main_file || !self.is_system_header(file));
             CompiledUnit {
                 language,
-                files: dep_info::files(&rules, &self.tool.dir, &main_file),
+                files,
                 main_file,
                 dir: self.tool.dir.clone(),
                 compiler: self.tool.program.clone().into(),

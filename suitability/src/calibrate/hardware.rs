@@ -9,6 +9,18 @@ use anyhow::Result;
 
 use super::{medians, seconds_of};
 
+/// Whether two threads take clearly longer over the same work each than one does.
+pub(super) fn is_busy() -> bool {
+    let work = || _ = (0..20_000_000).fold(1.0_f64, |value, _| black_box(value * 0.5 + 1.0));
+    let together = || {
+        thread::scope(|scope| {
+            scope.spawn(work);
+            work();
+        });
+    };
+    seconds_of(together) > 1.3 * seconds_of(work)
+}
+
 /// The cost of a free lock, and what is added when two threads take it in turn.
 pub(super) fn lock_costs() -> [f64; 2] {
     const HOLDS: u32 = 200_000;

@@ -24,6 +24,10 @@ pub fn calibrate() -> Result<(Machine, Vec<Warning>)> {
         "calibration needs two cores; run it on a larger machine and pass the file that it writes to --machine"
     );
     let mut warnings = Vec::new();
+    if hardware::is_busy() {
+        let message = "other programs are using the cores, so these figures are too high; calibrate again when they are done";
+        warnings.push(Warning::new("busy-machine", message));
+    }
     let probes = [
         ("rayon", &mut machine.rayon, runtimes::rayon as fn() -> _),
         ("OpenMP", &mut machine.openmp, runtimes::openmp),

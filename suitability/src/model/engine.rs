@@ -5,131 +5,37 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
-use std::ops::Range;
 
-use advisor_results::suitability::Policy;
+use advisor_results::suitability::Model;
 use rustc_hash::FxHashMap;
 
-use super::shape::{Shape, Shapes};
+use super::shape::Shape;
+use super::steps::{Region, Setup, Step};
 
 /// A thread that waits longer than this for a lock sleeps, and takes as long to wake.
 const WAKE_NS: f64 = 5000.0;
 /// Each thread's part of the work is simulated in about this many pieces, where tasks are finer.
 const PIECES_PER_THREAD: f64 = 128.0;
 
-#[derive(Clone, Copy)]
-pub(super) struct Setup<'a> {
-    pub sites: &'a [Shapes],
-    /// Which sites run in parallel.
-    pub parallel: &'a [bool],
-    pub threads: u32,
-    pub policy: Policy,
-    pub costs: Costs,
-    pub has_contention: bool,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Costs {
-    pub region: f64,
-    pub chunk: f64,
-    pub fork: f64,
-    pub spawn: f64,
-    pub lock: f64,
-    pub handover: f64,
-}
-
-/// An instance that is running.
-#[derive(Clone, Copy)]
-pub(super) struct Region<'a> {
-    pub site: usize,
-    pub shape: &'a Shape,
-    /// Multiplies the shape's times.
-    pub scale: f64,
-    /// How many like instances this stands for, which multiplies its overheads.
-    pub weight: f64,
-    /// It or an enclosing region is parallel.
-    pub is_in_team: bool,
-    /// The first task that no thread has claimed, and when the counter that says so is free.
-    pub next_task: u64,
-    pub counter_free_at: f64,
-}
-
-/// `region` is an index into [`Engine::regions`], and `join` into the counts of unfinished jobs.
-#[derive(Clone)]
-pub(super) enum Step {
-    Work(f64),
-    /// `count` holds as one. The lock is busy for `held`, of which the thread spends `own` here.
-    Hold {
-        lock: Option<u64>,
-        count: f64,
-        held: f64,
-        own: f64,
-    },
-    Enter {
-        site: usize,
-        ns: f64,
-        weight: f64,
-        is_in_team: bool,
-    },
-    /// Run these tasks one after another.
-    Tasks {
-        region: usize,
-        tasks: Range<u64>,
-    },
-    /// Go on with the parent's work from this task of this batch, spawning the tasks if `join`.
-    Parent {
-        region: usize,
-        batch: usize,
-        done: u64,
-        join: Option<usize>,
-    },
-    RayonSplit {
-        region: usize,
-        tasks: Range<u64>,
-        splits: u32,
-        is_stolen: bool,
-    },
-    TbbSplit {
-        region: usize,
-        tasks: Range<u64>,
-        pieces: u32,
-        grain: u64,
-        join: usize,
-    },
-    /// Take chunks from the region's counter until none is left.
-    Claim {
-        region: usize,
-    },
-    /// Run the chunk at `first`, and every chunk one round of threads later.
-    RoundRobin {
-        region: usize,
-        first: u64,
-        chunk: u64,
-    },
-    /// Share out the region's tasks.
-    Loop {
-        region: usize,
-        is_outermost: bool,
-    },
-    Spawn {
-        region: usize,
-        tasks: Range<u64>,
-        join: usize,
-        transfer: f64,
-    },
-    Join(usize),
-    Finish(usize),
-}
-
 struct Job {
     step: Step,
     join: usize,
     /// What moving it to another thread costs.
     transfer: f64,
+    forked_at: f64,
+}
+
+struct Join {
+    unfinished: usize,
+    waiter: usize,
+    /// The waiter runs only this join's jobs, as at a `taskwait` of gcc's OpenMP.
+    is_exclusive: bool,
 }
 
 #[derive(Default)]
 struct Thread {
+    /// It waits at an exclusive join, so new jobs do not wake it.
+    is_blocked: bool,
     steps: Vec<Step>,
     jobs: VecDeque<Job>,
     /// When it last released a lock.
@@ -149,8 +55,7 @@ pub(super) struct Engine<'a> {
     ready: BinaryHeap<Reverse<(u64, usize)>>,
     idle: Vec<usize>,
     queued_jobs: usize,
-    /// The unfinished jobs of each join, and the thread that waits for them.
-    joins: Vec<(usize, usize)>,
+    joins: Vec<Join>,
     /// When each lock is free, and who had it last.
     locks: FxHashMap<u64, (f64, usize)>,
     random: u64,
@@ -189,7 +94,7 @@ impl Engine<'_> {
                     None => self.find_job(),
                 };
                 if !is_active {
-                    self.idle.push(thread);
+                    self.idle.extend((!self.threads[thread].is_blocked).then_some(thread));
                     break;
                 }
                 if self.ready.peek().is_some_and(|next| next.0.0 < self.now.to_bits()) {
@@ -228,23 +133,39 @@ impl Engine<'_> {
             }
             Step::Claim { region } => self.claim(region),
             Step::RoundRobin { region, first, chunk } => self.round_robin(region, first, chunk),
-            Step::Join(join) if self.joins[join].0 == 0 => {}
+            Step::Join(join) if self.joins[join].unfinished == 0 => {}
             Step::Join(join) => {
                 self.push(Step::Join(join));
-                return self.find_job();
+                let me = &mut self.threads[self.me];
+                me.is_blocked = self.joins[join].is_exclusive
+                    && me.jobs.back().is_none_or(|job| job.join != join);
+                return !me.is_blocked && self.find_job();
             }
-            Step::Finish(join) => {
-                self.joins[join].0 -= 1;
-                let (unfinished, waiter) = self.joins[join];
-                if let Some(index) =
-                    self.idle.iter().position(|&idle| unfinished == 0 && idle == waiter)
-                {
-                    self.idle.remove(index);
-                    self.ready.push(Reverse((self.now.to_bits(), waiter)));
-                }
-            }
+            Step::Finish(join) => self.finish(join),
         }
         true
+    }
+
+    fn finish(&mut self, join: usize) {
+        self.joins[join].unfinished -= 1;
+        let Join { unfinished: 0, waiter, .. } = self.joins[join] else { return };
+        let idle =
+            self.idle.iter().position(|&idle| idle == waiter).map(|index| self.idle.remove(index));
+        if std::mem::take(&mut self.threads[waiter].is_blocked) || idle.is_some() {
+            self.ready.push(Reverse((self.now.to_bits(), waiter)));
+        }
+    }
+
+    /// OpenMP has one queue for the team, and the others pick a victim at random.
+    fn victim(&mut self) -> Option<usize> {
+        let count = self.threads.len();
+        let first = self.random_below(count);
+        let oldest =
+            |thread: usize| Some((self.threads[thread].jobs.front()?.forked_at.to_bits(), thread));
+        let mut queues = (0..count).filter_map(|offset| oldest((first + offset) % count));
+        let queue =
+            if self.setup.policy.model == Model::Openmp { queues.min() } else { queues.next() };
+        queue.map(|(_, thread)| thread)
     }
 
     /// Makes `step` the next that this thread does.
@@ -253,16 +174,16 @@ impl Engine<'_> {
     }
 
     /// A point at which this thread, after the steps pushed later, waits for the jobs forked to it.
-    pub fn push_join(&mut self) -> usize {
-        self.joins.push((0, self.me));
+    pub fn push_join(&mut self, is_exclusive: bool) -> usize {
+        self.joins.push(Join { unfinished: 0, waiter: self.me, is_exclusive });
         self.push(Step::Join(self.joins.len() - 1));
         self.joins.len() - 1
     }
 
     pub fn fork(&mut self, step: Step, join: usize, transfer: f64) {
-        self.joins[join].0 += 1;
+        self.joins[join].unfinished += 1;
         self.queued_jobs += 1;
-        self.threads[self.me].jobs.push_back(Job { step, join, transfer });
+        self.threads[self.me].jobs.push_back(Job { step, join, transfer, forked_at: self.now });
         if let Some(idle) = self.idle.pop() {
             self.ready.push(Reverse((self.now.to_bits(), idle)));
         }
@@ -278,10 +199,8 @@ impl Engine<'_> {
             return false;
         }
         let job = self.threads[self.me].jobs.pop_back().or_else(|| {
-            let count = self.threads.len();
-            let first = self.random_below(count);
-            let mut job = (0..count)
-                .find_map(|offset| self.threads[(first + offset) % count].jobs.pop_front())?;
+            let victim = self.victim()?;
+            let mut job = self.threads[victim].jobs.pop_front()?;
             if let Step::RayonSplit { is_stolen, .. } = &mut job.step {
                 *is_stolen = true;
             }

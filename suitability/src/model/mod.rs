@@ -6,6 +6,7 @@ mod predict;
 mod schedules;
 mod shape;
 mod slices;
+mod steps;
 
 use advisor_results::Language;
 use advisor_results::suitability::{

@@ -4,9 +4,10 @@ use advisor_results::suitability::{
     Basis, Hazard, Limit, Model, Policy, Prediction, Scenario, Site, Suitability,
 };
 
-use super::engine::{Costs, Setup, simulate};
+use super::engine::simulate;
 use super::memory;
 use super::shape::{Shape, Shapes, scaled};
+use super::steps::{Costs, Setup};
 
 /// Nested sites are made parallel only if that saves this much of the time.
 const NESTING_SAVES: f64 = 0.05;

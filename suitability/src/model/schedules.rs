@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use advisor_results::suitability::{Model, Schedule};
 
-use super::engine::{Engine, Region, Step};
+use super::engine::Engine;
 use super::shape::Shape;
+use super::steps::{Region, Step};
 
 /// TBB's automatic partitioner starts with this many pieces for each thread, and runs each in parts
 /// so that it can give the rest away on demand.
@@ -41,7 +42,7 @@ impl<'a> Engine<'a> {
             self.push(Step::Tasks { region, tasks: 0..shape.tasks() });
             None
         } else if self.spawns(site, shape) {
-            Some(self.push_join())
+            Some(self.push_join(self.setup.policy.model == Model::Openmp))
         } else {
             self.push(Step::Loop { region, is_outermost: !was_in_team });
             None
@@ -73,7 +74,7 @@ impl<'a> Engine<'a> {
             // A call from outside the pool is injected into it, and both halves count as stolen.
             return self.halve(region, 0..count, threads / 2, is_outermost);
         }
-        let join = self.push_join();
+        let join = self.push_join(false);
         if policy.model == Model::Tbb {
             let pieces = TBB_PIECES_PER_THREAD * threads;
             let grain = self.chunk().max(count / u64::from(pieces) / TBB_PARTS_PER_PIECE);
@@ -123,7 +124,7 @@ impl<'a> Engine<'a> {
         }
         let middle = tasks.start + half;
         self.now += weight * self.setup.costs.fork;
-        let join = self.push_join();
+        let join = self.push_join(false);
         let right = Step::RayonSplit { region, tasks: middle..tasks.end, splits, is_stolen };
         self.fork(right, join, weight * self.setup.costs.spawn);
         self.push(Step::RayonSplit { region, tasks: tasks.start..middle, splits, is_stolen });

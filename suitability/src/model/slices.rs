@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use advisor_results::suitability::{Part, PartKind};
 
-use super::engine::{Engine, Region, Step};
+use super::engine::Engine;
+use super::steps::{Region, Step};
 
 /// Beyond this many regions, nested instances count as serial work.
 const MAX_REGIONS: usize = 50_000;

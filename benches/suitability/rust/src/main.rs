@@ -42,13 +42,15 @@ impl Mode {
         if size <= 4 {
             return self.work(size * 200);
         }
-        self.work(size * 10 + 100);
+        let partition = || self.work(size * 10 + 100);
         let (left, right) = (|| self.divide(size / 3), || self.divide(size - size / 3));
         if self.is_twin {
+            partition();
             rayon::join(left, right);
             return;
         }
         site!("halves", {
+            partition();
             task!("left", left());
             task!("right", right());
         });
