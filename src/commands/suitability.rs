@@ -6,6 +6,7 @@ use advisor_program::{LoopChoice, Program};
 use advisor_report::suitability::Report;
 use advisor_results::suitability::{Model, Scenario, Schedule, Suitability};
 use advisor_results::{Findings, Record};
+use advisor_suitability::Repeat;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -143,11 +144,6 @@ pub fn run(Args { loops, report, common, target }: Args) -> Result<i32> {
     report.scenario(&advisor_suitability::this_machine()?)?;
     let invocation = target.invocation();
     let program = Program::new(target.command, target.build, common.project().create()?);
-    let announce = || {
-        anstream::eprintln!(
-            "\nThe tasks are very short: running again, silently, to time the sites without task markers."
-        )
-    };
     let collected = advisor_suitability::collect(&program, &loops, &common.search_dirs, announce)?;
     let record = Record {
         invocation,
@@ -158,6 +154,14 @@ pub fn run(Args { loops, report, common, target }: Args) -> Result<i32> {
     output::finish_collecting(&common, &record, || {
         render(&record, &collected.suitability, common.format, &report)
     })
+}
+
+fn announce(repeat: Repeat) {
+    let (cause, aim) = match repeat {
+        Repeat::ShortTasks => ("The tasks are very short", "time the sites without task markers"),
+        Repeat::HiddenTasks => ("Long tasks hide among short ones", "time them apart"),
+    };
+    anstream::eprintln!("\n{cause}: running again, silently, to {aim}.");
 }
 
 pub fn render(

@@ -48,7 +48,7 @@ impl Site {
     #[inline(always)]
     pub fn begin(name: &'static str, file: &'static str, line: u32) -> Self {
         let instance = mark_place(SITE_BEGIN, name.as_ptr() as usize, file, line);
-        Self { instance, left: Cell::new(1) }
+        Self { instance, left: Cell::new(1 + (instance >> DEPTH_BITS)) }
     }
 
     #[inline(always)]

@@ -49,12 +49,22 @@ fn tiny_tasks_are_timed_again_with_the_same_input_or_else_warned_of() {
     assert!(ran.stderr.contains("running again"));
     let report = sandbox.report(&[]);
     assert_eq!(counts(site(&report, "tiny")), (1, 50_000_017));
-    assert!(!warning_codes(&report).contains(&"second-run-failed"));
+    assert!(!warning_codes(&report).contains(&"repeat-failed"));
 
     sandbox.sh("echo 50000017 | $ADVISOR suitability -- ./shapes tiny");
     let report = sandbox.report(&[]);
     assert_eq!(counts(site(&report, "tiny")), (1, 50_000_017));
     assert!(warning_codes(&report).contains(&"markers-distort"));
+}
+
+#[test]
+fn long_tasks_after_many_empty_ones_are_told_apart() {
+    let sandbox = shapes();
+    assert!(
+        sandbox.sh("$ADVISOR suitability -- ./shapes sparse").stderr.contains("time them apart")
+    );
+    let report = sandbox.report(&["--threads", "64", "--schedule", "dynamic"]);
+    assert!(speedups(site(&report, "sparse"))[0] > 2.0, "{report:#}");
 }
 
 #[test]

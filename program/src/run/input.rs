@@ -1,7 +1,7 @@
 //! Gives every run of the program the same standard input.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::process::Stdio;
@@ -19,9 +19,10 @@ enum Kind {
     },
     Stream(Arc<Recording>),
     /// Typing cannot be recorded without taking the terminal from the program, so only the first
-    /// run has it.
+    /// run has it. Later ones get an empty line, which shows whether they read.
     Terminal {
         used: bool,
+        stand_in: Option<PipeReader>,
     },
     Device,
 }
@@ -37,7 +38,7 @@ impl Input {
         let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let kind = file.metadata()?.file_type();
         Ok(Self(if file.is_terminal() {
-            Kind::Terminal { used: false }
+            Kind::Terminal { used: false, stand_in: None }
         } else if kind.is_file() {
             Kind::File { start: file.stream_position()?, file }
         } else if kind.is_fifo() || kind.is_socket() {
@@ -46,6 +47,12 @@ impl Input {
         } else {
             Kind::Device
         }))
+    }
+
+    /// Whether the run that just ended tried to read what only the first run had.
+    pub fn was_missed(&mut self) -> bool {
+        let Kind::Terminal { stand_in, .. } = &mut self.0 else { return false };
+        stand_in.take().is_some_and(|mut unread| unread.read_exact(&mut [0]).is_err())
     }
 
     /// The standard input for the next run.
@@ -62,8 +69,12 @@ impl Input {
                 std::thread::spawn(move || recording.feed(writer));
                 reader.into()
             }
-            Kind::Terminal { used: true } => Stdio::null(),
-            Kind::Terminal { used } => {
+            Kind::Terminal { used: true, stand_in } => {
+                let (reader, mut writer) = io::pipe()?;
+                writer.write_all(b"\n")?;
+                stand_in.insert(reader).try_clone()?.into()
+            }
+            Kind::Terminal { used, .. } => {
                 *used = true;
                 Stdio::inherit()
             }

@@ -91,7 +91,7 @@ pub(super) fn notes(forecast: &SiteForecast) -> Vec<String> {
 }
 
 impl Report<'_> {
-    /// What to do about each cause that matters, the greatest first.
+    /// What to do about each cause that matters, those within the site first.
     pub(super) fn help(
         &self,
         site: &Site,
@@ -108,6 +108,7 @@ impl Report<'_> {
                 || (site_is_limited && loss == greatest_in_site && loss > 0.02 * threads)
         });
         losses.sort_by(|a, b| b.1.total_cmp(&a.1));
+        losses.sort_by_key(|loss| site_is_limited && loss.0 == Limit::SerialRemainder);
         if losses.is_empty() {
             // All is well at the recommended count, so say what stops the site from going further.
             let last = forecast.predictions.last().filter(|last| last.threads > best.threads);

@@ -5,8 +5,7 @@ use super::layout::{Entry, Frame, KEY_SAMPLES, Recording, SCATTERED};
 
 const BATCHES_PER_E_FOLD: u64 = 512;
 const SHORTEST_BATCH: u64 = 6 * TICKS_PER_MICROSECOND;
-const STRIDE_TICKS: u64 = 4 * TICKS_PER_MICROSECOND;
-const LONGEST_STRIDE: u64 = 2048;
+pub(super) const STRIDE_TICKS: u64 = 4 * TICKS_PER_MICROSECOND;
 /// A stride this many times longer than foreseen is taken to hold one long task.
 const SURPRISE: u64 = 16;
 const LOCKS_PER_BATCH: usize = 8;
@@ -43,15 +42,19 @@ impl Recording {
         }
     }
 
-    /// Ends a stride that ran to its end, and chooses the next.
-    pub(super) fn end_stride(&mut self, now: u64) {
+    /// Ends a stride in which `tasks` tasks began, and chooses the site's next.
+    pub(super) fn end_stride(&mut self, tasks: u64, now: u64) {
         let Some(&Frame { site, stride, piece_start, .. }) = self.frames.last() else { return };
-        self.end_piece(stride, now);
+        self.end_piece(tasks, now);
+        let ticks = now.saturating_sub(piece_start).max(1);
+        if tasks < stride && ticks < STRIDE_TICKS {
+            return;
+        }
         let site = &mut self.sites[site];
         // The long run counts too, so that rare long tasks among short ones are timed singly.
         let by_history = STRIDE_TICKS.saturating_mul(site.tasks) / site.task_ticks.max(1);
-        let by_latest = STRIDE_TICKS * stride / now.saturating_sub(piece_start).max(1);
-        site.stride = by_history.min(by_latest).min(site.tasks / 32).min(LONGEST_STRIDE);
+        let by_latest = STRIDE_TICKS.saturating_mul(tasks) / ticks;
+        site.stride = by_history.min(by_latest).min(site.tasks / 32).min(self.longest_stride);
     }
 
     /// Merges `piece` into the open batch if both are shorter than `grain`.

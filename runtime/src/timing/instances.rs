@@ -1,5 +1,6 @@
 //! Sites and tasks beginning and ending. The caller gives the time, so all here is pure.
 
+use super::batches::STRIDE_TICKS;
 use super::layout::{Entry, Frame, Recording};
 
 /// Each class keeps this many instances before it starts to skip.
@@ -38,14 +39,13 @@ impl Recording {
     /// Returns whether the instance was kept, which takes a while.
     pub(super) fn end_instance(&mut self, left: Option<u64>, now: u64) -> bool {
         let Some(frame) = self.frames.last() else { return false };
-        let begun = |left: u64| frame.stride.saturating_sub(left) + 1;
-        let tasks = match frame.running {
-            Frame::GUARDED_STRIDE => left.map_or(1, begun),
-            Frame::MARKED_STRIDE => begun(self.countdown),
-            Frame::EXPLICIT_TASK => 1,
-            _ => 0,
-        };
-        self.end_piece(tasks, now);
+        let stride = frame.stride;
+        let begun = |left: u64| (stride + 1).saturating_sub(left);
+        match frame.running {
+            Frame::GUARDED_STRIDE => self.end_stride(left.map_or(1, begun), now),
+            Frame::MARKED_STRIDE => self.end_stride(begun(self.countdown), now),
+            running => self.end_piece(u64::from(running == Frame::EXPLICIT_TASK), now),
+        }
         let frame = self.frames[self.frames.len() - 1];
         self.frames.truncate(self.frames.len() - 1);
         self.countdown = frame.outer_countdown;
@@ -58,6 +58,8 @@ impl Recording {
     fn count_instance(&mut self, frame: &Frame, ticks: u64) -> bool {
         let site = &mut self.sites[frame.site];
         site.open_instances = site.open_instances.saturating_sub(1);
+        let is_short_loop = ticks < STRIDE_TICKS && frame.flags & !Entry::RECURSIVE == 0;
+        site.short_loop = if is_short_loop { frame.running } else { Frame::PARENT };
         site.recursive_instances +=
             u64::from(frame.flags & (Entry::RECURSIVE | Entry::IMPLICIT) == Entry::RECURSIVE);
         let class = &mut site.classes[usize::from(frame.flags & Entry::RECURSIVE != 0)]
@@ -146,12 +148,22 @@ impl Recording {
         self.frames.last().is_some_and(|frame| frame.flags & Entry::IMPLICIT != 0)
     }
 
+    /// Where instances are short, the first stride starts with the instance, which saves a reading of
+    /// the clock. Returns its length if a guard is to count it, or else 0.
+    pub(super) fn begin_first_stride_early(&mut self) -> u64 {
+        let Some(frame) = self.frames.last_mut() else { return 0 };
+        let site = &self.sites[frame.site];
+        (frame.running, frame.stride) = (site.short_loop, site.stride.max(1));
+        self.countdown = if frame.running == Frame::MARKED_STRIDE { frame.stride + 1 } else { 0 };
+        if frame.running == Frame::GUARDED_STRIDE { frame.stride } else { 0 }
+    }
+
     /// Starts a stride of the innermost instance, and returns its length.
     pub(super) fn begin_stride(&mut self, kind: u32, now: u64) -> u64 {
-        match self.frames.last().map(|frame| frame.running) {
-            Some(Frame::PARENT) => self.end_piece(0, now),
-            Some(Frame::EXPLICIT_TASK) => self.end_piece(1, now),
-            _ => self.end_stride(now),
+        match self.frames.last().map(|frame| (frame.running, frame.stride)) {
+            Some((Frame::PARENT, _)) | None => self.end_piece(0, now),
+            Some((Frame::EXPLICIT_TASK, _)) => self.end_piece(1, now),
+            Some((_, stride)) => self.end_stride(stride, now),
         }
         let Some(frame) = self.frames.last_mut() else { return 1 };
         frame.running = kind;

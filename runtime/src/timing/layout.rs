@@ -81,6 +81,7 @@ pub struct Recording {
     pub totals: Totals,
     /// What is left of the stride, when iterations are marked with no guard.
     pub(super) countdown: u64,
+    pub(super) longest_stride: u64,
     pub(super) random: u64,
     pub(super) frames: List<Frame, MAX_DEPTH>,
     /// The entries of the open instances, innermost last.
@@ -141,6 +142,8 @@ pub struct Site {
     pub recursive_instances: u64,
     pub(super) open_instances: u64,
     pub(super) stride: u64,
+    /// How the latest instance marked its iterations, if it was shorter than a stride should be.
+    pub(super) short_loop: u32,
     pub(super) keys_seen: u64,
     pub keys: List<u64, KEY_SAMPLES>,
     /// By the binary logarithm of their time: instances in no other of this site, then the rest.

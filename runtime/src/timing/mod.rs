@@ -28,6 +28,13 @@ pub const DIR: &str = "ADVISOR_TIMING_DIR";
 /// If set, an instance within another of the same site is not timed.
 pub const SKIP_RECURSION: &str = "ADVISOR_TIMING_SKIP_RECURSION";
 
+/// Overrides the most iterations that may pass between two readings of the clock.
+pub const LONGEST_STRIDE: &str = "ADVISOR_TIMING_LONGEST_STRIDE";
+pub const DEFAULT_LONGEST_STRIDE: u64 = 2048;
+
+/// Above these bits of its result, `SITE_BEGIN` tells a guard how many iterations it may begin before
+/// the first [`GUARD_STRIDE`].
+pub const DEPTH_BITS: usize = 16;
 /// A site's guard has counted its stride down. `a`: what `SITE_BEGIN` returned. Returns the next.
 pub const GUARD_STRIDE: usize = mark::FIRST_TIMING;
 /// Ends a site that has a guard. `a`: what `SITE_BEGIN` returned, `b`: what is left of the stride.

@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock};
 
 use super::preemption::Reading;
 use super::thread::Thread;
-use super::{DIR, Recording, SKIP_RECURSION, clock};
+use super::{DIR, LONGEST_STRIDE, Recording, SKIP_RECURSION, clock};
 use crate::mark::{SITE_BEGIN, SITE_END, TASK_BEGIN, TASK_END};
 
 const NOT_RECORDING: *mut Thread = std::ptr::dangling_mut();
@@ -99,6 +99,9 @@ fn new_thread() -> Option<*mut Thread> {
     file.set_len(size_of::<Recording>() as u64).ok()?;
     let mut thread = Thread::new(map(Some(&file))?);
     thread.skips_recursion = std::env::var_os(SKIP_RECURSION).is_some();
+    if let Some(longest) = std::env::var(LONGEST_STRIDE).ok().and_then(|text| text.parse().ok()) {
+        thread.recording.longest_stride = longest;
+    }
     thread.marker_cost = *MARKER_COST.get_or_init(|| {
         // SAFETY: this library is never unloaded.
         unsafe { pthread_atfork(None, None, Some(forget_parent)) };

@@ -7,6 +7,7 @@ fn with_one_site() -> Box<Recording> {
     // SAFETY: zeroes are the empty recording.
     let mut recording = unsafe { Box::<Recording>::new_zeroed().assume_init() };
     recording.sites.grow();
+    recording.longest_stride = super::DEFAULT_LONGEST_STRIDE;
     recording
 }
 

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use super::layout::{Frame, Recording};
 use super::locks::Locks;
 use super::preemption::{Reading, WORTH_CHECKING};
-use super::{COUNTED_ITERATION, GUARD_END, GUARD_STRIDE, clock};
+use super::{COUNTED_ITERATION, DEPTH_BITS, GUARD_END, GUARD_STRIDE, clock};
 use crate::mark::*;
 
 /// What `SITE_BEGIN` returns for an instance that is skipped, and for one that is ignored.
@@ -39,6 +39,7 @@ unsafe fn text<'a>(address: usize) -> &'a [u8] {
 
 impl Thread {
     pub fn new(recording: &'static mut Recording) -> Self {
+        recording.longest_stride = super::DEFAULT_LONGEST_STRIDE;
         Self {
             recording,
             skips_recursion: false,
@@ -121,9 +122,9 @@ impl Thread {
             SITE_BEGIN if !self.disabled.is_empty() => return IGNORED,
             // SAFETY: `a` and `b` are C strings.
             SITE_BEGIN => return unsafe { self.begin_site([a, b, c]) },
-            GUARD_STRIDE => return self.next_stride(a),
+            GUARD_STRIDE => return self.next_stride(a % (1 << DEPTH_BITS)),
             GUARD_END if a == SKIPPED => _ = self.recording.ends_skipped(),
-            GUARD_END if a != IGNORED => self.end_site(a, Some(b as u64)),
+            GUARD_END if a != IGNORED => self.end_site(a % (1 << DEPTH_BITS), Some(b as u64)),
             _ if !self.disabled.is_empty() => {}
             SITE_END | TASK_END if self.recording.ends_skipped() => {}
             SITE_END => {
@@ -193,7 +194,7 @@ impl Thread {
             let totals = &mut self.recording.totals;
             totals.first = if totals.first == 0 { totals.last } else { totals.first };
             if let Some(depth) = self.recording.begin_instance(site, 0, now) {
-                return depth;
+                return depth | (self.recording.begin_first_stride_early() as usize) << DEPTH_BITS;
             }
         }
         self.recording.totals.dropped += u64::from(is_skipped != Some(true));

@@ -4,7 +4,7 @@ use advisor_program::Variant;
 use advisor_runtime::{mark, timing};
 use advisor_source::Marks;
 
-const KINDS: [(&str, usize); 9] = [
+const CONSTANTS: [(&str, usize); 10] = [
     ("SITE_BEGIN", mark::SITE_BEGIN),
     ("TASK_BEGIN", mark::TASK_BEGIN),
     ("TASK_END", mark::TASK_END),
@@ -12,6 +12,7 @@ const KINDS: [(&str, usize); 9] = [
     ("LOCK_ACQUIRE", mark::LOCK_ACQUIRE),
     ("LOCK_RELEASE", mark::LOCK_RELEASE),
     ("GUARD_STRIDE", timing::GUARD_STRIDE),
+    ("DEPTH_BITS", timing::DEPTH_BITS),
     ("GUARD_END", timing::GUARD_END),
     ("COUNTED_ITERATION", timing::COUNTED_ITERATION),
 ];
@@ -20,9 +21,9 @@ pub(super) fn timed_variant(marks: Marks) -> Variant {
     let times_tasks = marks == Marks::Tasks;
     let mut c = format!("#define __ADVISOR_TIMES_TASKS {}\n", u8::from(times_tasks));
     let mut rust = format!("const TIMES_TASKS: bool = {times_tasks};\n");
-    for (name, kind) in KINDS {
-        c += &format!("#define __ADVISOR_{name} {kind}\n");
-        rust += &format!("const {name}: usize = {kind};\n");
+    for (name, value) in CONSTANTS {
+        c += &format!("#define __ADVISOR_{name} {value}\n");
+        rust += &format!("const {name}: usize = {value};\n");
     }
     Variant {
         name: "timed".into(),

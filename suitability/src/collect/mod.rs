@@ -2,7 +2,8 @@
 //!
 //! A marker in a very short task changes the code around it: it stops vectorisation, for one. So if
 //! tasks turn out to be that short, a second build that marks only the sites gives their true time,
-//! and the first run gives only the shape.
+//! and the first run gives only the shape. Short tasks are also timed in groups, so if long ones turn
+//! up among them, a run that reads the clock more often gives the shape.
 
 mod markers;
 mod places;
@@ -13,15 +14,16 @@ mod warnings;
 
 use std::path::{Path, PathBuf};
 
-use advisor_program::{Input, LoopChoice, Marked, Program, Sites, interrupted};
+use advisor_program::{Built, Input, LoopChoice, Marked, Program, Sites, interrupted};
 use advisor_results::Warning;
 use advisor_results::suitability::{Site, Suitability};
+use advisor_runtime::timing::DEFAULT_LONGEST_STRIDE;
 use advisor_source::Marks;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use markers::timed_variant;
 use run::{Purpose, Run, run};
-use timings::TimedSite;
+use timings::{TimedSite, Timings};
 
 /// Tasks shorter than this are distorted by their markers.
 const SHORT_TASK_S: f64 = 50e-9;
@@ -30,19 +32,26 @@ const NEGLIGIBLE_SHARE: f64 = 0.01;
 /// The markers' cost is known only roughly, so a greater share of it leaves the times in doubt.
 const TOLERABLE_MARKER_SHARE: f64 = 0.1;
 
+/// Why the program is run again.
+#[derive(Debug, Clone, Copy)]
+pub enum Repeat {
+    ShortTasks,
+    HiddenTasks,
+}
+
 pub struct Collected {
     pub suitability: Suitability,
     pub warnings: Vec<Warning>,
     pub program_exit: i32,
 }
 
-/// Times the program's annotated sites and `loops`. `before_second_run` lets the caller say why the
+/// Times the program's annotated sites and `loops`. `before_repeat` lets the caller say why the
 /// program is silently run again.
 pub fn collect(
     program: &Program,
     loops: &[LoopChoice],
     search_dirs: &[PathBuf],
-    before_second_run: impl FnOnce(),
+    before_repeat: impl Fn(Repeat),
 ) -> Result<Collected> {
     let plain = program.prepare()?;
     let machine = crate::this_machine()?;
@@ -55,47 +64,72 @@ pub fn collect(
 
     let mut input = Input::new()?;
     let built = marked.as_ref().map_or(&plain, |marked| &marked.built);
-    let mut first = run(built, &mut input, Purpose::Tasks, search_dirs)?;
+    let first = run(built, &mut input, Purpose::Tasks, search_dirs)?;
     let mut warnings = Vec::new();
+    let is_complete = first.exit < 128 && !first.timings.was_cut_short;
+    let mut repeat = |reason, built: &Built, purpose| {
+        before_repeat(reason);
+        let again = run(built, &mut input, purpose, search_dirs)?;
+        ensure!(did_the_same(&first, &again), "it did other work or ended differently");
+        Ok(again)
+    };
+    let mut usable =
+        |run: Result<Run>| run.map_err(|error| warnings.push(warnings::repeat_failed(&error))).ok();
+    let finer = stride_to_resolve(&first).filter(|_| is_complete && !interrupted()).and_then(
+        |longest_stride| {
+            usable(repeat(Repeat::HiddenTasks, built, Purpose::Shape { longest_stride }))
+        },
+    );
+    let is_wanted = is_complete && !interrupted() && is_distorted(&first);
+    let unmarked = sites.as_ref().filter(|_| is_wanted).and_then(|sites| {
+        let marked = build(sites, Marks::Instances);
+        usable(
+            marked.and_then(|marked| repeat(Repeat::ShortTasks, &marked.built, Purpose::SiteTimes)),
+        )
+    });
+
+    let truest = unmarked.as_ref().unwrap_or(&first);
+    let mut shapes = finer.map_or_else(|| first.timings.clone(), |finer| finer.timings);
     if let Some(marked) = &marked {
-        add_unreached_sites(marked, &mut first, &mut warnings);
+        add_unreached_sites(marked, &mut shapes, &mut warnings);
     }
-
-    let is_complete = first.exit < 128 && !first.timings.was_cut_short && !interrupted();
-    let mut second = None;
-    if let Some(sites) = sites.as_ref().filter(|_| is_complete && is_distorted(&first)) {
-        before_second_run();
-        let repeat =
-            |marked: Marked| run(&marked.built, &mut input, Purpose::SiteTimes, search_dirs);
-        match build(sites, Marks::Instances).and_then(repeat) {
-            Ok(repeat) if did_the_same(&first, &repeat) => second = Some(repeat),
-            outcome => warnings.push(warnings::second_run_failed(outcome.err())),
-        }
+    warnings.extend(warnings::about_the_run(&shapes, truest, sites.is_some()));
+    for timed in &shapes.sites {
+        let is_distorted = unmarked.is_none()
+            && has_short_tasks(counterpart(&first, timed).unwrap_or(timed), &first);
+        warnings.extend(warnings::about_a_site(timed, is_distorted));
     }
-    warnings.extend(warnings::about(&first, second.as_ref(), sites.is_some()));
-
-    let Run { elapsed_s, cpu_s, .. } = *second.as_ref().unwrap_or(&first);
-    let true_s = |timed: &TimedSite| Some(counterpart(second.as_ref()?, timed)?.site.serial_s);
     let finish = |timed: TimedSite| {
-        let true_s = true_s(&timed);
+        let true_s = counterpart(truest, &timed).map(|same| same.site.serial_s);
         let site = timed.finish(true_s);
         Site { chosen_as: choice_of(&site, loops), ..site }
     };
-    let sites: Vec<_> = first.timings.sites.into_iter().map(finish).collect();
+    let sites: Vec<_> = shapes.sites.into_iter().map(finish).collect();
     let in_sites: f64 = sites.iter().map(|site| site.top_level_s / site.concurrency).sum();
     let peak_bytes = first.timings.peak_bytes.filter(|_| first.exit < 128);
-    let suitability =
-        Suitability { elapsed_s: elapsed_s.max(in_sites), cpu_s, peak_bytes, machine, sites };
+    let elapsed_s = truest.elapsed_s.max(in_sites);
+    let suitability = Suitability { elapsed_s, cpu_s: truest.cpu_s, peak_bytes, machine, sites };
     Ok(Collected { suitability, warnings, program_exit: first.exit })
 }
 
+/// If long tasks hid in long strides, the shortest stride that would not double the run's time.
+fn stride_to_resolve(run: &Run) -> Option<u64> {
+    let sites = &run.timings.sites;
+    let matters = |timed: &&TimedSite| {
+        timed.guessed_s > NEGLIGIBLE_SHARE * run.elapsed_s.max(warnings::SHORT_RUN_S)
+    };
+    sites.iter().filter(matters).find(|timed| timed.has_hidden_tasks())?;
+    let tasks: u64 = sites.iter().map(|timed| timed.site.tasks).sum();
+    let stride = (tasks as f64 * SHORT_TASK_S / run.elapsed_s).ceil() as u64;
+    Some(stride).filter(|&stride| stride < DEFAULT_LONGEST_STRIDE / 4)
+}
+
 /// Lists the sites that never ran too, and warns of those that could not be marked.
-fn add_unreached_sites(marked: &Marked, run: &mut Run, warnings: &mut Vec<Warning>) {
+fn add_unreached_sites(marked: &Marked, timings: &mut Timings, warnings: &mut Vec<Warning>) {
     for (path, file) in &marked.files {
         let path = path.display().to_string();
         for site in &file.sites {
-            let ran = run
-                .timings
+            let ran = timings
                 .sites
                 .iter()
                 .any(|timed| timed.site.file == path && timed.site.line == site.line);
@@ -103,7 +137,7 @@ fn add_unreached_sites(marked: &Marked, run: &mut Run, warnings: &mut Vec<Warnin
                 warnings.push(warnings::not_marked(&site.name, reason).at(&path, site.line));
             }
             if !ran {
-                run.timings.site_index(&site.name, &path, site.line);
+                timings.site_index(&site.name, &path, site.line);
             }
         }
     }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use advisor_program::{Built, Input, Role, Running, interrupted, runtime};
 use advisor_runtime::timing::layout::Totals;
 use advisor_runtime::timing::{self, Recording, clock};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use memmap2::MmapOptions;
 
 use super::timings::Timings;
@@ -17,6 +17,8 @@ use super::timings::Timings;
 pub(super) enum Purpose {
     /// The run that the user sees.
     Tasks,
+    /// A silent run with no longer strides than this, to tell long tasks from their neighbours.
+    Shape { longest_stride: u64 },
     /// A silent run, for the sites' times alone.
     SiteTimes,
 }
@@ -42,8 +44,15 @@ pub(super) fn run(
         let dir = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
         let mut command = launch.preloading(&library);
         command.env(timing::DIR, dir.path()).stdin(input.for_run()?);
-        if purpose == Purpose::SiteTimes {
-            command.env(timing::SKIP_RECURSION, "1").stdout(Stdio::null()).stderr(Stdio::null());
+        match purpose {
+            Purpose::Tasks => &mut command,
+            Purpose::Shape { longest_stride } => {
+                command.env(timing::LONGEST_STRIDE, longest_stride.to_string())
+            }
+            Purpose::SiteTimes => command.env(timing::SKIP_RECURSION, "1"),
+        };
+        if purpose != Purpose::Tasks {
+            command.stdout(Stdio::null()).stderr(Stdio::null());
         }
         let (cpu_before, start, first_tick) = (children_cpu_s(), Instant::now(), clock::ticks());
         run.exit = Running::spawn(command)?.wait()?;
@@ -72,6 +81,10 @@ pub(super) fn run(
         let unwanted_ticks: u64 =
             threads.iter().map(|totals| totals.marker_ticks + totals.paused_ticks).sum();
         run.cpu_s += (children_cpu_s() - cpu_before - unwanted_ticks as f64 * tick_s).max(0.0);
+        ensure!(
+            !input.was_missed(),
+            "it needs what was typed at the terminal; give the input from a file or a pipe"
+        );
         if run.exit != 0 || interrupted() {
             break;
         }

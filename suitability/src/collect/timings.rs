@@ -12,7 +12,10 @@ use advisor_runtime::timing::layout::{self, Entry, Totals};
 
 use super::samples;
 
-#[derive(Default)]
+/// The share of a site's time whose spread over tasks may be a guess.
+const TOLERABLE_GUESS: f64 = 0.05;
+
+#[derive(Clone, Default)]
 pub(super) struct Timings {
     pub sites: Vec<TimedSite>,
     pub marker_s: f64,
@@ -26,6 +29,7 @@ pub(super) struct Timings {
     pub dropped: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct TimedSite {
     /// Without its samples, which [`Self::finish`] chooses.
     pub site: Site,
@@ -39,7 +43,7 @@ pub(super) struct TimedSite {
     classes: BTreeMap<(bool, u32), Class>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Class {
     total_s: f64,
     samples: Vec<Instance>,
@@ -136,6 +140,10 @@ impl TimedSite {
         self.guessed_s += seconds(recorded.guessed_ticks);
         // A recursive task's time holds that of the tasks within it.
         site.mean_task_s = self.task_s.min(site.serial_s) / site.tasks.max(1) as f64;
+    }
+
+    pub fn has_hidden_tasks(&self) -> bool {
+        self.guessed_s > TOLERABLE_GUESS * self.site.serial_s && !self.site.is_recursive
     }
 
     /// The site as it is stored, with its times scaled to add up to `true_s` if that is known.

@@ -2,30 +2,25 @@
 
 use advisor_results::Warning;
 
+use super::has_costly_markers;
 use super::run::Run;
-use super::{has_costly_markers, has_short_tasks};
+use super::timings::{TimedSite, Timings};
 
-/// The share of a site's time whose spread over tasks may be a guess without a warning.
-const TOLERABLE_GUESS: f64 = 0.1;
+/// The share of the elapsed time that the program may wait for a core.
 const TOLERABLE_WAIT: f64 = 0.1;
 /// A shorter run is mostly the noise of starting a process.
-const SHORT_RUN_S: f64 = 0.01;
+pub(super) const SHORT_RUN_S: f64 = 0.01;
 
 pub(super) fn not_marked(name: &str, reason: &str) -> Warning {
     Warning::new("not-marked", format!("`{name}` was not timed: {reason}"))
 }
 
-pub(super) fn second_run_failed(error: Option<anyhow::Error>) -> Warning {
-    let cause =
-        error.map_or("it did other work or ended differently".into(), |error| format!("{error:#}"));
-    Warning::new(
-        "second-run-failed",
-        format!("the run without task markers was of no use: {cause}"),
-    )
+pub(super) fn repeat_failed(error: &anyhow::Error) -> Warning {
+    Warning::new("repeat-failed", format!("the repeated run was of no use: {error:#}"))
 }
 
-pub(super) fn about(first: &Run, second: Option<&Run>, was_rebuilt: bool) -> Vec<Warning> {
-    let timings = &first.timings;
+/// `run` is the one that gave the sites' times.
+pub(super) fn about_the_run(timings: &Timings, run: &Run, was_rebuilt: bool) -> Vec<Warning> {
     let no_sites = if was_rebuilt {
         "the program has no sites; choose a loop with --loop FILE:LINE (`advisor survey` finds the \
          hot ones), or mark one with `advisor annotate FILE:LINE`"
@@ -64,59 +59,58 @@ pub(super) fn about(first: &Run, second: Option<&Run>, was_rebuilt: bool) -> Vec
              temporary folder for room",
         ),
         (
-            has_costly_markers(second.unwrap_or(first)),
+            has_costly_markers(run),
             "marker-overhead",
             "sites, tasks or locks came so fast that marking them took over a tenth of the time. \
              That cost was taken off, but the times are rough; mark only the outer loop for exact ones",
         ),
         (
-            timings.preempted_s > TOLERABLE_WAIT * first.elapsed_s,
+            run.timings.preempted_s > TOLERABLE_WAIT * run.elapsed_s,
             "busy-machine",
             "the program often had to wait for a core. Those waits were taken off, but the times \
              are rough; run it again on a quiet machine",
         ),
         (
-            first.elapsed_s < SHORT_RUN_S && !timings.sites.is_empty(),
+            run.elapsed_s < SHORT_RUN_S && !timings.sites.is_empty(),
             "short-run",
             "the run was too short to time well; give the program a realistic input",
         ),
     ];
-    let mut warnings: Vec<_> = whole_run
+    whole_run
         .into_iter()
         .filter(|case| case.0)
         .map(|(_, code, message)| Warning::new(code, message))
-        .collect();
+        .collect()
+}
 
-    for timed in &timings.sites {
-        let site = &timed.site;
-        let cases = [
-            (
-                site.instances == 0,
-                "site-not-run",
-                "never ran; give the program an input that reaches it",
-            ),
-            (
-                site.instances > 0 && site.tasks == 0,
-                "no-tasks",
-                "ran no task, so it cannot gain; mark its tasks, or give it an input with work to do",
-            ),
-            (
-                second.is_none() && has_short_tasks(timed, first),
-                "markers-distort",
-                "has tasks so short that their markers slow it down, so its time and its gain are \
-                 too high; with --build, Advisor can time a complete run again without them",
-            ),
-            (
-                timed.guessed_s > TOLERABLE_GUESS * site.serial_s && !site.is_recursive,
-                "unresolved-tasks",
-                "has long tasks hidden among very short ones, which are timed in groups. Each slow \
-                 group counts as one long task, so the gain may be greater than predicted",
-            ),
-        ];
-        let warn = |(_, code, message)| {
-            Warning::new(code, format!("`{}` {message}", site.name)).at(&site.file, site.line)
-        };
-        warnings.extend(cases.into_iter().filter(|case| case.0).map(warn));
-    }
-    warnings
+pub(super) fn about_a_site(timed: &TimedSite, is_distorted: bool) -> Vec<Warning> {
+    let site = &timed.site;
+    let cases = [
+        (
+            site.instances == 0,
+            "site-not-run",
+            "never ran; give the program an input that reaches it",
+        ),
+        (
+            site.instances > 0 && site.tasks == 0,
+            "no-tasks",
+            "ran no task, so it cannot gain; mark its tasks, or give it an input with work to do",
+        ),
+        (
+            is_distorted,
+            "markers-distort",
+            "has tasks so short that their markers slow it down, so its time and its gain are \
+             too high; with --build, Advisor can time a complete run again without them",
+        ),
+        (
+            timed.has_hidden_tasks(),
+            "unresolved-tasks",
+            "has long tasks hidden among very short ones, which are timed in groups. Each slow \
+             group counts as one long task, so the gain may be greater than predicted",
+        ),
+    ];
+    let warn = |(_, code, message)| {
+        Warning::new(code, format!("`{}` {message}", site.name)).at(&site.file, site.line)
+    };
+    cases.into_iter().filter(|case| case.0).map(warn).collect()
 }
