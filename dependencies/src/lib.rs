@@ -1,1 +1,120 @@
+//! The races that the parallel version of a site would have, and the remedy for each.
 //! Internal to Advisor, with no stable interface.
+//!
+//! The program is rebuilt with markers, and runs natively up to a site. From there its machine code
+//! is translated so that it records every address that it touches, and Advisor checks those against
+//! shadow memory on another core. So the tracer sees what the processor does, also in the standard
+//! libraries, in vector and atomic instructions, and in system calls. The source then tells which
+//! variable a conflict is about and whether it has a remedy.
+//!
+//! A verdict holds for the input that ran. What signal handlers and other threads do is not seen.
+
+mod canary;
+mod conflicts;
+mod diagnose;
+mod observation;
+mod trace;
+mod x86_64;
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::time::Duration;
+
+use advisor_program::{Marked, Program, Role, Sites, Variant, runtime};
+use advisor_results::Warning;
+use advisor_results::dependencies::Dependencies;
+use advisor_source::Marks;
+use anyhow::{Result, ensure};
+
+pub use conflicts::Traffic;
+use observation::Observation;
+use trace::Plan;
+
+/// Sets up the standard streams of each process that is launched.
+pub type Streams<'a> = &'a mut dyn FnMut(&mut std::process::Command) -> Result<()>;
+
+pub struct Checked {
+    pub dependencies: Dependencies,
+    pub warnings: Vec<Warning>,
+    pub exit_code: i32,
+}
+
+/// A traced build, ready to run.
+pub struct Traced<'a> {
+    sites: &'a Sites,
+    pub marked: Marked,
+}
+
+impl<'a> Traced<'a> {
+    /// Builds the program for tracing, once each of its compilers has passed the canary.
+    pub fn build(program: &Program, sites: &'a Sites) -> Result<Self> {
+        ensure!(
+            cfg!(target_arch = "x86_64"),
+            "Advisor can only trace x86-64 programs; run this on such a machine"
+        );
+        let traced = Self::build_unproven(program, sites)?;
+        canary::prove_compilers(&traced.marked)?;
+        Ok(traced)
+    }
+
+    fn build_unproven(program: &Program, sites: &'a Sites) -> Result<Self> {
+        let variant = Variant {
+            c_prelude: Some(include_str!("support/traced.h").to_owned()),
+            rust_support: Some(include_str!("support/traced.rs").to_owned()),
+            ..Variant::faithful("traced")
+        };
+        Ok(Self { sites, marked: program.build_marked(sites, Marks::Traced, &variant)? })
+    }
+
+    /// Runs the program, and judges each site. After `time_limit` it runs on untraced.
+    pub fn check(&self, time_limit: Option<Duration>, streams: Streams) -> Result<Checked> {
+        let plan = Plan::new(&self.marked, time_limit, None);
+        let (exit_code, observation) = self.observe(&plan, streams)?;
+        let (dependencies, warnings) =
+            diagnose::diagnose(&observation, &plan, self.sites, &self.marked);
+        Ok(Checked { dependencies, warnings, exit_code })
+    }
+
+    /// Runs the program through a model of a cache of this size. Returns the number of tasks and
+    /// their traffic for each site, by its file and line.
+    pub fn traffic(
+        &self,
+        cache_bytes: u64,
+        time_limit: Option<Duration>,
+        streams: Streams,
+    ) -> Result<BTreeMap<(String, u32), (u64, Traffic)>> {
+        let (_, observation) =
+            self.observe(&Plan::new(&self.marked, time_limit, Some(cache_bytes)), streams)?;
+        Ok(observation
+            .sites
+            .into_iter()
+            .map(|site| ((site.place.file, site.place.line), (site.tasks, site.traffic)))
+            .collect())
+    }
+
+    fn observe(&self, plan: &Plan, streams: Streams) -> Result<(i32, Observation)> {
+        let (mut exit_code, mut observation) = (0, Observation::default());
+        for launch in &self.marked.built.launches {
+            let mut command = launch.preloading(&runtime(Role::Tracing)?);
+            streams(&mut command)?;
+            let threads;
+            (exit_code, threads) = trace::run(command, plan)?;
+            for thread in threads {
+                match thread {
+                    Ok(seen) => observation.merge(seen),
+                    Err(error) => observation.failures.push(format!("{error:#}")),
+                }
+            }
+            if exit_code != 0 {
+                break;
+            }
+        }
+        Ok((exit_code, observation))
+    }
+}
+
+/// Streams for a run whose output nobody is to see.
+pub fn silenced(command: &mut std::process::Command) -> Result<()> {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    Ok(())
+}

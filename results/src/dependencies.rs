@@ -2,5 +2,169 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Language, Warning};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Dependencies {
+    pub sites: Vec<Site>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Dependencies {}
+pub struct Site {
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+    pub language: Language,
+    pub verdict: Verdict,
+    pub instances: u64,
+    pub tasks: u64,
+    pub problems: Vec<Problem>,
+    pub unobserved: Vec<Warning>,
+    pub never_ran: Vec<Warning>,
+    pub truncated: bool,
+    /// The lines of the loops directly inside it that ran.
+    pub inner_loops: Vec<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    NotRun,
+    Serial,
+    Unknown,
+    Fixable,
+    Independent,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub variable: String,
+    /// The name under which the site's own code reaches it.
+    pub site_variable: String,
+    /// The variable is an array, and the problem is with its elements.
+    pub is_element: bool,
+    pub cure: Cure,
+    pub source: Access,
+    pub sink: Access,
+    pub count: u64,
+    /// The least number of tasks between the two, with the first pair of tasks that met.
+    pub distance: Option<u32>,
+    pub example: Option<[u32; 2]>,
+    /// The sink is in the site's own code, outside its tasks.
+    pub with_parent: bool,
+    pub allocated_at: Option<Place>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProblemKind {
+    Raw,
+    War,
+    Waw,
+    EarlyExit,
+    SequentialIterator,
+    InconsistentLockUse,
+    LockHierarchyViolation,
+    DanglingLock,
+    MissingSiteEnd,
+    MissingTaskEnd,
+    MissingTaskBegin,
+}
+
+/// A remedy with what is needed to spell it out, or the reason why there is none.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cure {
+    Reduction(Combination),
+    Private {
+        keeps_last: bool,
+    },
+    Induction {
+        step: String,
+    },
+    CollectAppends,
+    CollectOutput,
+    CollectItems,
+    Copy,
+    Lock,
+    /// A task needs what an earlier one computed.
+    Recurrence,
+    /// Which task wrote last decides what is read after the site.
+    LastWriteIsRead,
+    /// A library keeps the state, so the order of the calls matters.
+    HiddenState,
+    /// The tasks change what the loop iterates over.
+    TasksSteer,
+    /// It follows from the kind of the problem.
+    None,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Combination {
+    Sum,
+    Product,
+    Min,
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    /// Whether any task set it.
+    Flag,
+    /// It goes with a minimum or a maximum.
+    Witness,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Remedy {
+    Reduction,
+    Private,
+    Induction,
+    Collect,
+    Copy,
+    Lock,
+    None,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Access {
+    pub place: Place,
+    /// The text of that line.
+    pub text: String,
+    /// Innermost first.
+    pub stack: Vec<Call>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub function: String,
+    pub place: Option<Place>,
+}
+
+impl Cure {
+    pub fn remedy(&self) -> Remedy {
+        match self {
+            Self::Reduction(_) => Remedy::Reduction,
+            Self::Private { .. } => Remedy::Private,
+            Self::Induction { .. } => Remedy::Induction,
+            Self::CollectAppends | Self::CollectOutput | Self::CollectItems => Remedy::Collect,
+            Self::Copy => Remedy::Copy,
+            Self::Lock => Remedy::Lock,
+            Self::Recurrence
+            | Self::LastWriteIsRead
+            | Self::HiddenState
+            | Self::TasksSteer
+            | Self::None => Remedy::None,
+        }
+    }
+}

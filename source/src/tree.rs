@@ -111,6 +111,7 @@ pub(crate) struct Entry {
     pub kind: Kind,
     pub span: Range<usize>,
     pub name: String,
+    /// `Record` also marks a C++ function that has a `this`.
     pub shape: Shape,
     /// The type of a C or C++ variable or field, with its typedefs resolved.
     pub type_name: String,

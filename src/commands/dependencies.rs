@@ -1,23 +1,96 @@
 //! `advisor dependencies`.
 
-use advisor_results::{Record, dependencies::Dependencies};
-use anyhow::{Result, bail};
+use std::time::Duration;
 
-use crate::options::Format;
+use advisor_dependencies::Traced;
+use advisor_program::{LoopChoice, Program};
+use advisor_report::dependencies as report;
+use advisor_results::dependencies::Dependencies;
+use advisor_results::{Findings, Record};
+use anyhow::Result;
+
+use crate::options::{Common, Format, Target, parse_time};
+use crate::output;
+
+const PROBLEMS_FOUND: i32 = 123;
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args {}
+pub struct Args {
+    /// Treat this loop as a site, with no edit to the source (repeatable)
+    #[arg(long = "loop", value_name = "FILE:LINE[:COLUMN]")]
+    loops: Vec<LoopChoice>,
+    /// Stop tracing after this long, and let the program run on at full speed
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    time_limit: Option<Duration>,
+    /// Exit 123 unless every site was seen whole and has no problem but accepted ones
+    #[arg(long)]
+    fail_on_problems: bool,
+    #[command(flatten)]
+    report: ReportOptions,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    target: Target,
+}
 
 /// What can be chosen at report time.
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct ReportOptions {}
-
-pub fn run(_args: Args) -> Result<i32> {
-    bail!("not built yet")
+#[command(next_help_heading = "Dependencies report")]
+pub struct ReportOptions {
+    /// Accept the problems of a variable, in every site or in the named one (repeatable)
+    #[arg(long, value_name = "[SITE:]VARIABLE")]
+    accept: Vec<String>,
+    /// Show the call stacks of each problem's two accesses
+    #[arg(long)]
+    call_stacks: bool,
 }
 
-pub fn render(_: &Record, _: &Dependencies, _: Format, _: &ReportOptions) -> Result<String> {
-    bail!("not built yet")
+impl ReportOptions {
+    fn for_report(&self) -> report::Options<'_> {
+        report::Options { accepted: &self.accept, shows_stacks: self.call_stacks }
+    }
+}
+
+pub fn run(
+    Args { loops, time_limit, fail_on_problems, report, common, target }: Args,
+) -> Result<i32> {
+    output::check_before_collecting(&common)?;
+    if common.format == Format::Folded {
+        return Err(common.format.unsupported_by("dependencies"));
+    }
+    let program =
+        Program::new(target.command.clone(), target.build.clone(), common.project().create()?);
+    let sites = program.find_sites(&loops)?;
+    let checked = Traced::build(&program, &sites)?.check(time_limit, &mut |_| Ok(()))?;
+    let found = checked.dependencies;
+    let record = Record {
+        invocation: target.invocation(),
+        program_exit: Some(checked.exit_code),
+        warnings: checked.warnings,
+        findings: Findings::Dependencies(found.clone()),
+    };
+    let status = output::finish_collecting(&common, &record, || {
+        render(&record, &found, common.format, &report)
+    })?;
+    Ok(if fail_on_problems && !report.for_report().passes(&found) {
+        PROBLEMS_FOUND
+    } else {
+        status
+    })
+}
+
+pub fn render(
+    record: &Record,
+    found: &Dependencies,
+    format: Format,
+    options: &ReportOptions,
+) -> Result<String> {
+    match format {
+        Format::Text => Ok(report::text(record, found, &options.for_report())),
+        Format::Json => report::json(record, found, &options.for_report()),
+        Format::Csv => report::csv(found),
+        Format::Folded => Err(format.unsupported_by("dependencies")),
+    }
 }

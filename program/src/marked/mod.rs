@@ -1,6 +1,7 @@
 //! Builds of the program in which loops and annotations call a runtime.
 
 mod choice;
+mod faithful;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -62,7 +63,8 @@ impl CompiledUnit {
         files
     }
 
-    fn parse(&self, files: &[PathBuf]) -> Result<Vec<SourceFile>> {
+    /// Parses some of the files that it read.
+    pub fn parse(&self, files: &[PathBuf]) -> Result<Vec<SourceFile>> {
         match self.language {
             _ if files.is_empty() => Ok(Vec::new()),
             Language::Rust => files.iter().map(|file| SourceFile::parse(file, None)).collect(),
@@ -157,7 +159,10 @@ impl Program {
             let error = output.lines().find(|line| line.contains("error")).unwrap_or_default();
             let refusal = Some(format!("the compiler rejects its markers ({})", error.trim()));
             for (path, file) in sites.mark(&[part], marks) {
-                let refuse = |site| MarkedSite { refusal: refusal.clone(), ..site };
+                let refuse = |mut site: MarkedSite| {
+                    site.refusal.clone_from(&refusal);
+                    site
+                };
                 marked
                     .files
                     .entry(path)

@@ -67,8 +67,11 @@ impl Lowering<'_> {
             (CXCursor_CallExpr, _) => return self.call(cursor, &parts),
             (CXCursor_DeclRefExpr, _) => return self.mention(cursor),
             (CXCursor_CXXThisExpr, _) => (Kind::Name, "this".into()),
-            // A field of `this` stands alone, as it does in the source.
-            (CXCursor_MemberRefExpr, []) => (Kind::Name, self.member_name(cursor)),
+            (CXCursor_MemberRefExpr, []) => {
+                let this = self.tree.add(Kind::Name, "this", span.clone(), Vec::new());
+                let node = self.tree.add(Kind::Field, self.member_name(cursor), span, vec![this]);
+                return Some(self.typed(node, cursor));
+            }
             (CXCursor_MemberRefExpr, _) => (Kind::Field, self.member_name(cursor)),
             (CXCursor_IntegerLiteral..=CXCursor_CharacterLiteral, _)
             | (
@@ -148,7 +151,7 @@ impl Lowering<'_> {
         let span = self.span(cursor)?;
         let declaration = cursor.referenced();
         let callee = parts.first().copied().map(written);
-        let mut name = cursor.name();
+        let (mut name, mut children) = (cursor.name(), Vec::new());
         let is_callee = |part: &Cursor| {
             written(*part).kind() == CXCursor_DeclRefExpr && written(*part).name() == name
         };
@@ -167,8 +170,15 @@ impl Lowering<'_> {
                 if let Some(converted) = receiver.filter(|_| name.starts_with("operator ")) {
                     return self.node(converted);
                 }
-                let kind = if receiver.is_some() { Kind::MethodCall } else { Kind::Call };
-                (kind, receiver.into_iter().chain(parts[1..].iter().copied()).collect())
+                if receiver.is_none() {
+                    children.push(self.tree.add(
+                        Kind::Name,
+                        "this",
+                        span.start..span.start,
+                        Vec::new(),
+                    ));
+                }
+                (Kind::MethodCall, receiver.into_iter().chain(parts[1..].iter().copied()).collect())
             }
             Some(_) if name.starts_with("operator") && parts.iter().any(is_callee) => {
                 let operands: Vec<_> =
@@ -197,7 +207,7 @@ impl Lowering<'_> {
             }
             _ => (Kind::Call, parts.to_vec()),
         };
-        let children = self.all(&operands);
+        children.extend(self.all(&operands));
         let node = self.tree.add(kind, name, span, children);
         Some(self.typed(node, cursor))
     }

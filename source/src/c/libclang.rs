@@ -151,6 +151,15 @@ impl<'unit> Cursor<'unit> {
         self.related(libclang!(clang_getCursorReferenced(self.0)))
     }
 
+    /// Whether this function has a `this`.
+    pub fn is_method(self) -> bool {
+        let kind = match self.kind() {
+            clang_sys::CXCursor_FunctionTemplate => libclang!(clang_getTemplateCursorKind(self.0)),
+            kind => kind,
+        };
+        kind == CXCursor_CXXMethod && libclang!(clang_CXXMethod_isStatic(self.0)) == 0
+    }
+
     pub fn is_specialisation(self) -> bool {
         self.related(libclang!(clang_getSpecializedCursorTemplate(self.0))).is_some()
     }

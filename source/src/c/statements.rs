@@ -60,7 +60,11 @@ impl Lowering<'_> {
         let parameters = parts.iter().filter(|part| part.kind() == CXCursor_ParmDecl);
         let mut children: Vec<_> = parameters.filter_map(|&part| self.variable(part)).collect();
         children.extend(self.node(body));
-        Some(self.tree.add(kind, function.name(), self.span(function)?, children))
+        let node = self.tree.add(kind, function.name(), self.span(function)?, children);
+        if function.is_method() {
+            self.tree.entries[node].shape = Shape::Record;
+        }
+        Some(node)
     }
 
     fn variable(&mut self, declaration: Cursor) -> Option<NodeId> {

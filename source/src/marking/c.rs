@@ -1,10 +1,13 @@
 //! Markers in C and C++: macros of the prelude that a marked build includes.
 
+use std::ops::Range;
+
 use super::{MarkedSite, Marking, Marks};
-use crate::tree::{Kind, Node};
+use crate::tree::{Kind, Node, NodeId};
 
 /// The numbers that `advisor-annotate.h` passes to its one function.
 const SITE_BEGIN: &str = "1";
+const SITE_END: &str = "2";
 const TASK_BEGIN: &str = "3";
 const ITERATION_TASK: &str = "5";
 
@@ -15,24 +18,38 @@ pub(super) enum Annotation {
     Iteration,
 }
 
-/// The annotation that this call is, through whatever macros.
-pub(super) fn annotation(call: Node) -> Option<Annotation> {
-    let kind = match call.name() {
+/// The kind of mark that this call makes, through whatever macros.
+fn mark_kind(call: Node<'_>) -> Option<&str> {
+    Some(match call.name() {
         _ if call.kind() != Kind::Call => return None,
         "advisor_annotate_mark" => {
             call.child(0)?.descendants().find(|part| part.kind() == Kind::Literal)?.name()
         }
         "SiteBegin" => SITE_BEGIN,
+        "SiteEnd" => SITE_END,
         "TaskBegin" => TASK_BEGIN,
         "IterationTask" => ITERATION_TASK,
         _ => return None,
-    };
+    })
+}
+
+pub(super) fn annotation(call: Node) -> Option<Annotation> {
+    let kind = mark_kind(call)?;
     let known = [
         (SITE_BEGIN, Annotation::Site),
         (TASK_BEGIN, Annotation::Task),
         (ITERATION_TASK, Annotation::Iteration),
     ];
     known.into_iter().find(|(number, _)| *number == kind).map(|(_, annotation)| annotation)
+}
+
+/// The function that holds a site's first annotation, and its bytes up to the last that ends a site.
+fn annotated_region(begin: Node) -> (NodeId, Range<usize>) {
+    let function = begin.callable().unwrap_or(begin);
+    let later = function.descendants().filter(|call| call.start() > begin.start());
+    let of_site = later.take_while(|&call| annotation(call) != Some(Annotation::Site));
+    let end = of_site.filter(|&call| mark_kind(call) == Some(SITE_END)).last().unwrap_or(function);
+    (function.id, begin.start()..end.end())
 }
 
 pub(super) fn c_string(text: &str) -> String {
@@ -83,6 +100,7 @@ impl<'a> Marking<'a> {
                     line: call.line(),
                     iterations: iterations.and_then(Node::as_loop),
                     refusal: None,
+                    code: annotated_region(call),
                 });
                 if let Some(found) = iterations.filter(|_| self.is_traced()) {
                     self.mark_advance(found, "");
@@ -129,6 +147,7 @@ impl<'a> Marking<'a> {
             line: node.line(),
             iterations: node.as_loop(),
             refusal,
+            code: (node.id, node.span()),
         });
     }
 

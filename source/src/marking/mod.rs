@@ -10,12 +10,12 @@ mod rust;
 mod rust_frames;
 mod suggest;
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use advisor_results::Language;
 
 use crate::edits::{ColumnMap, Edits};
-use crate::tree::Node;
+use crate::tree::{Node, NodeId};
 use crate::{Loop, SourceFile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub struct MarkedSite {
     pub iterations: Option<Loop>,
     /// Why it could not be marked.
     pub refusal: Option<String>,
+    /// A node that holds it, and its bytes.
+    pub(crate) code: (NodeId, Range<usize>),
 }
 
 #[derive(Debug, Clone, Default)]

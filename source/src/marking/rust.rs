@@ -68,7 +68,11 @@ impl<'a> Marking<'a> {
     }
 
     fn rust_site(&mut self, name: String, line: u32, code: Node<'a>) {
-        let chain = Chain::ending_at(code);
+        // The chain's result may be taken further, as in `.max().unwrap()`.
+        let receiver = |node: &Node<'a>| {
+            node.child(0).filter(|_| matches!(node.kind(), Kind::MethodCall | Kind::Try))
+        };
+        let chain = std::iter::successors(Some(code), receiver).find_map(Chain::ending_at);
         let is_in_definition = code.loop_parts().is_some() && code.loop_body().is_none();
         let refusal = (is_in_definition || code.callable().is_none())
             .then(|| "it is written in a macro's definition or a constant".to_owned());
@@ -99,7 +103,13 @@ impl<'a> Marking<'a> {
                 (Marks::Traced, _, Some(body)) => self.traced_iterations(code, body),
             }
         }
-        self.sites.push(MarkedSite { name, line, iterations: code.as_loop(), refusal });
+        self.sites.push(MarkedSite {
+            name,
+            line,
+            iterations: chain.map_or(code, |chain| chain.consumer).as_loop(),
+            refusal,
+            code: (code.id, code.span()),
+        });
     }
 
     /// Tells a task from the code that fetches the next item, and a loop that ends from one that is left.

@@ -1,0 +1,197 @@
+//! Turns what a trace saw into problems, remedies and a verdict.
+
+mod control;
+mod coverage;
+mod libraries;
+mod sources;
+mod variables;
+
+use advisor_program::{Marked, Sites};
+use advisor_results::dependencies::{Dependencies, Problem, Remedy, Site, Verdict};
+use advisor_results::{Language, Warning};
+use advisor_source::{MarkedSite, SiteCode, language_of};
+
+use crate::observation::{Misuse, Observation, SiteTrace};
+use crate::trace::{MarkPlace, Plan};
+use sources::Sources;
+
+/// One site, with all that is known about it.
+struct Case<'a> {
+    trace: &'a SiteTrace,
+    /// Absent if its annotation was not found in the source.
+    code: Option<SiteCode<'a>>,
+    sources: &'a Sources<'a>,
+}
+
+pub fn diagnose(
+    observation: &Observation,
+    plan: &Plan,
+    sites: &Sites,
+    marked: &Marked,
+) -> (Dependencies, Vec<Warning>) {
+    let sources = Sources::read(observation, plan, sites, marked);
+    let mut warnings = Vec::new();
+    let mut found = Vec::new();
+    for trace in &observation.sites {
+        let code = plan
+            .site(&trace.place)
+            .and_then(|site| Some(sites.source(trace.place.file.as_ref())?.site_code(site)));
+        let case = Case { trace, code, sources: &sources };
+        warnings.extend(case.warnings());
+        found.push(case.judge());
+    }
+    for (file, marked) in &marked.files {
+        let has_run = |site: &&MarkedSite| {
+            observation
+                .sites
+                .iter()
+                .filter_map(|trace| plan.site(&trace.place).filter(|_| *file == trace.place.file))
+                .any(|ran| ran == *site)
+        };
+        for site in marked.sites.iter().filter(|site| !has_run(site)) {
+            let place = MarkPlace {
+                name: site.name.clone(),
+                file: file.display().to_string(),
+                line: site.line,
+            };
+            let mut unseen = empty_site(&place);
+            let reason = site.refusal.as_ref().map(|reason| {
+                Warning::new("not-traced", format!("the site could not be traced: {reason}"))
+            });
+            unseen.unobserved.extend(reason.map(|warning| warning.at(&place.file, place.line)));
+            found.push(unseen);
+        }
+    }
+    // What stopped a trace may have hidden instances of any site.
+    let stop = observation
+        .stopped_at
+        .map(|limit| Warning::new("limit", format!("the trace stopped at {limit}")));
+    let failures = observation.failures.iter().map(|failure| {
+        Warning::new("trace-failed", format!("a thread could not be traced: {failure}"))
+    });
+    let gaps: Vec<_> = stop.into_iter().chain(failures).collect();
+    for site in &mut found {
+        site.truncated |= !gaps.is_empty();
+        site.unobserved.extend(gaps.iter().cloned());
+        for warning in &mut site.unobserved {
+            (warning.file, warning.line) = (
+                warning.file.take().or_else(|| Some(site.file.clone())),
+                warning.line.or(Some(site.line)),
+            );
+        }
+        site.unobserved.sort();
+        site.unobserved.dedup();
+        site.verdict = verdict(site);
+    }
+    found.sort_by(|left, right| (&left.file, left.line).cmp(&(&right.file, right.line)));
+    if let Some(task) = &observation.orphan_task {
+        warnings.push(
+            Warning::new(
+                "task-outside-site",
+                "a task began while no site was open, and was ignored",
+            )
+            .at(&task.file, task.line),
+        );
+    }
+    if found.is_empty() {
+        let advice = "the program has no sites; choose a loop with --loop FILE:LINE (`advisor survey` shows which), or mark one with `advisor annotate`";
+        warnings.push(Warning::new("no-sites", advice));
+        warnings.extend(gaps);
+    }
+    (Dependencies { sites: found }, warnings)
+}
+
+fn verdict(site: &Site) -> Verdict {
+    match (site.instances, site.unobserved.is_empty()) {
+        (0, true) => Verdict::NotRun,
+        _ if site.problems.iter().any(|problem| problem.cure.remedy() == Remedy::None) => {
+            Verdict::Serial
+        }
+        (_, false) => Verdict::Unknown,
+        _ if site.problems.is_empty() => Verdict::Independent,
+        _ => Verdict::Fixable,
+    }
+}
+
+fn empty_site(place: &MarkPlace) -> Site {
+    Site {
+        name: place.name.trim_matches('"').to_owned(),
+        file: place.file.clone(),
+        line: place.line,
+        language: language_of(place.file.as_ref()).unwrap_or(Language::C),
+        verdict: Verdict::NotRun,
+        instances: 0,
+        tasks: 0,
+        problems: Vec::new(),
+        unobserved: Vec::new(),
+        never_ran: Vec::new(),
+        truncated: false,
+        inner_loops: Vec::new(),
+    }
+}
+
+impl Case<'_> {
+    fn judge(&self) -> Site {
+        let trace = self.trace;
+        let mut problems: Vec<Problem> = self.variable_problems();
+        self.add_control_problems(&mut problems);
+        problems.sort_by_key(|problem| {
+            (problem.cure.remedy() != Remedy::None, problem.site_variable.clone(), problem.kind)
+        });
+        let mut site = Site {
+            instances: trace.instances,
+            tasks: trace.tasks,
+            problems,
+            unobserved: [trace.unobserved.clone(), self.assembly(), self.blind_spots()].concat(),
+            never_ran: self.never_ran(),
+            truncated: trace.is_truncated,
+            inner_loops: self.inner_loops(),
+            ..empty_site(&trace.place)
+        };
+        site.language = self.code.as_ref().map_or(site.language, |code| code.file().language());
+        site
+    }
+
+    /// Why this run cannot support a promise, apart from what the tracer itself reports.
+    fn blind_spots(&self) -> Vec<Warning> {
+        let mut found = Vec::new();
+        match self.trace.most_tasks {
+            0 => found.push(Warning::new(
+                "no-task",
+                "the site ran no task; mark its tasks, or give it an input that has some",
+            )),
+            1 => found.push(Warning::new(
+                "one-task",
+                "no instance of the site had more than one task; give it a larger input",
+            )),
+            _ => {}
+        }
+        for misuse in &self.trace.misuses {
+            if let Misuse::UnknownFrame(place) = misuse {
+                let message = "variables in registers could not be watched here; begin and end the annotation in one function and outside a Rust macro's definition, or use --loop";
+                found.push(Warning::new("unknown-frame", message).at(&place.file, place.line));
+            }
+        }
+        if let Some(error) = self.code.as_ref().and_then(|code| code.file().parse_error()) {
+            found.push(Warning::new("parse-error", format!("libclang could not read all of the file, so variables may have gone unwatched: {error}")));
+        }
+        found
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let place = &self.trace.place;
+        let vouched = self.trace.is_vouched_for.then(|| {
+            Warning::new("uses-annotation", "conflicts on memory that an annotation calls a reduction or an induction are left out").at(&place.file, place.line)
+        });
+        let mut counts = std::collections::BTreeMap::new();
+        for (stack, count) in &self.trace.watched {
+            let at = self.access(stack).place;
+            *counts.entry((at.file, at.line)).or_insert(0) += count;
+        }
+        let watched = counts.into_iter().map(|((file, line), count)| {
+            Warning::new("memory-watch", format!("observed memory was accessed {count} times here"))
+                .at(file, line)
+        });
+        vouched.into_iter().chain(watched).collect()
+    }
+}

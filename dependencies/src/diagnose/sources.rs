@@ -1,0 +1,103 @@
+//! The source files of the code that ran in a site.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use advisor_program::{Marked, Sites};
+use advisor_results::dependencies::{Access, Call, Place};
+use advisor_source::{Position, SourceFile};
+
+use super::Case;
+use crate::observation::{self, Observation, Origin, StackFrame};
+use crate::trace::Plan;
+
+pub struct Sources<'a> {
+    sites: &'a Sites,
+    /// From the names in debug info to those of the build.
+    names: BTreeMap<Arc<Path>, PathBuf>,
+    parsed: BTreeMap<PathBuf, SourceFile>,
+}
+
+impl<'a> Sources<'a> {
+    /// A file that cannot be parsed is left out, which leaves its variables without a remedy.
+    pub fn read(observation: &Observation, plan: &Plan, sites: &'a Sites, marked: &Marked) -> Self {
+        let mut names = BTreeMap::new();
+        for instruction in observation
+            .sites
+            .iter()
+            .flat_map(|site| &site.instructions)
+            .filter(|instruction| instruction.has_run)
+        {
+            let file = &instruction.place.file;
+            if !names.contains_key(file) {
+                names.insert(
+                    file.clone(),
+                    plan.compiled(file).map_or_else(|| file.to_path_buf(), Clone::clone),
+                );
+            }
+        }
+        let mut wanted: Vec<_> =
+            names.values().filter(|file| sites.source(file).is_none()).cloned().collect();
+        let mut units: Vec<_> = marked.built.units.iter().collect();
+        // A header is read through a unit that has to be parsed anyway, if there is one.
+        units.sort_by_key(|unit| !wanted.contains(&unit.main_file));
+        let mut parsed = BTreeMap::new();
+        for unit in units {
+            let files: Vec<_> = wanted.extract_if(.., |file| unit.files.contains(file)).collect();
+            parsed.extend(
+                unit.parse(&files).into_iter().flatten().map(|file| (file.path().to_owned(), file)),
+            );
+        }
+        Self { sites, names, parsed }
+    }
+
+    fn name<'s>(&'s self, file: &'s Path) -> &'s Path {
+        self.names.get(file).map_or(file, PathBuf::as_path)
+    }
+
+    pub fn get(&self, file: &Path) -> Option<&SourceFile> {
+        self.sites.source(self.name(file)).or_else(|| self.parsed.get(self.name(file)))
+    }
+
+    pub fn place(&self, place: &observation::Place) -> Place {
+        Place { file: self.name(&place.file).display().to_string(), line: place.position.line }
+    }
+}
+
+/// The frames of the user's code that have a line, innermost first.
+pub fn user_places(stack: &[StackFrame]) -> impl Iterator<Item = &observation::Place> {
+    let frames = stack.iter().filter(|frame| frame.origin == Origin::User);
+    frames.filter_map(|frame| frame.place.as_ref()).filter(|place| place.position.line != 0)
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn frames(&self, stack: &[StackFrame]) -> Vec<(&'a SourceFile, Position)> {
+        user_places(stack)
+            .filter_map(|place| Some((self.sources.get(&place.file)?, place.position)))
+            .collect()
+    }
+
+    pub(super) fn at(&self, file: &str, line: u32) -> Access {
+        let text =
+            self.sources.get(file.as_ref()).map(|source| source.line(line)).unwrap_or_default();
+        Access { place: Place { file: file.to_owned(), line }, text, stack: Vec::new() }
+    }
+
+    /// Blames an access on the innermost line of the user's code.
+    pub(super) fn access(&self, stack: &[StackFrame]) -> Access {
+        let site = &self.trace.place;
+        let place = user_places(stack)
+            .next()
+            .map_or(Place { file: site.file.clone(), line: site.line }, |place| {
+                self.sources.place(place)
+            });
+        let call = |frame: &StackFrame| Call {
+            function: frame.function.clone(),
+            place: frame.place.as_ref().map(|place| self.sources.place(place)),
+        };
+        let stack =
+            stack.iter().filter(|frame| !frame.function.contains("__advisor")).map(call).collect();
+        Access { stack, ..self.at(&place.file, place.line) }
+    }
+}

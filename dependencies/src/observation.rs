@@ -1,0 +1,179 @@
+//! What a trace saw, in terms of the source, before any judgement.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use advisor_results::Warning;
+use advisor_source::Position;
+
+use crate::conflicts::Traffic;
+use crate::conflicts::links::{LinkKind, Role};
+use crate::trace::MarkPlace;
+use crate::x86_64::Reach;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// Compiled by the user's build, dependencies included.
+    User,
+    /// A language's standard library.
+    System,
+    /// Neither, so its accesses are not traced.
+    Foreign,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub file: Arc<Path>,
+    pub position: Position,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct StackFrame {
+    pub function: String,
+    pub place: Option<Place>,
+    pub origin: Origin,
+}
+
+/// Innermost first, and at least as far out as the site's function.
+pub type Stack = Arc<[StackFrame]>;
+
+#[derive(Debug, Clone)]
+pub struct End {
+    pub stack: Stack,
+    pub role: Role,
+    /// A read of a value from before the site.
+    pub is_exposed: bool,
+    pub is_locked: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Memory {
+    /// A local that the site announced.
+    Variable(String),
+    Static(String),
+    /// The static data of a standard library.
+    Library,
+    /// An open file or a path.
+    Kernel,
+    Other,
+}
+
+#[derive(Debug, Clone)]
+pub struct Conflict {
+    pub kind: LinkKind,
+    pub source: End,
+    pub sink: End,
+    pub count: u64,
+    pub distance: u32,
+    pub example: [u32; 2],
+    pub memory: Memory,
+}
+
+/// A value that a task wrote, and that was read after the site or may have been.
+#[derive(Debug, Clone)]
+pub struct LiveOut {
+    pub write: Stack,
+    pub by_last_task: bool,
+    pub read: Option<Stack>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Misuse {
+    MissingSiteEnd(MarkPlace),
+    MissingTaskEnd(MarkPlace),
+    MissingTaskBegin(MarkPlace),
+    DanglingLock(MarkPlace),
+    LockOrder([MarkPlace; 2]),
+    UnknownFrame(MarkPlace),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Instruction {
+    pub place: Place,
+    pub reach: Reach,
+    pub has_run: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct SiteTrace {
+    pub place: MarkPlace,
+    pub instances: u64,
+    pub tasks: u64,
+    /// In any one instance.
+    pub most_tasks: u64,
+    pub conflicts: Vec<Conflict>,
+    pub live_outs: Vec<LiveOut>,
+    /// The accesses to memory under an observe annotation, with their counts.
+    pub watched: Vec<(Stack, u64)>,
+    pub misuses: Vec<Misuse>,
+    pub early_exits: BTreeMap<u32, u64>,
+    pub iterator_types: BTreeSet<String>,
+    pub unobserved: Vec<Warning>,
+    pub instructions: Vec<Instruction>,
+    pub is_vouched_for: bool,
+    pub is_truncated: bool,
+    pub traffic: Traffic,
+}
+
+#[derive(Debug, Default)]
+pub struct Observation {
+    pub sites: Vec<SiteTrace>,
+    /// A task that began while no site was open.
+    pub orphan_task: Option<MarkPlace>,
+    /// The limit after which nothing was traced.
+    pub stopped_at: Option<&'static str>,
+    /// Why threads could not be traced.
+    pub failures: Vec<String>,
+}
+
+impl Conflict {
+    pub fn writer(&self) -> &End {
+        match self.kind {
+            LinkKind::ReadAfterWrite | LinkKind::AlsoRead => &self.source,
+            _ => &self.sink,
+        }
+    }
+
+    /// Each end, with whether it writes.
+    pub fn ends(&self) -> [(&End, bool); 2] {
+        let sink_writes = !matches!(self.kind, LinkKind::ReadAfterWrite | LinkKind::AlsoRead);
+        [(&self.source, self.kind != LinkKind::WriteAfterRead), (&self.sink, sink_writes)]
+    }
+
+    pub fn is_race(&self) -> bool {
+        self.kind <= LinkKind::WriteAfterWrite
+    }
+}
+
+impl Observation {
+    /// Adds what another thread or process saw.
+    pub fn merge(&mut self, other: Self) {
+        self.orphan_task = self.orphan_task.take().or(other.orphan_task);
+        self.stopped_at = self.stopped_at.or(other.stopped_at);
+        for more in other.sites {
+            let Some(site) = self.sites.iter_mut().find(|site| site.place == more.place) else {
+                self.sites.push(more);
+                continue;
+            };
+            site.instances += more.instances;
+            site.tasks += more.tasks;
+            site.most_tasks = site.most_tasks.max(more.most_tasks);
+            site.conflicts.extend(more.conflicts);
+            site.live_outs.extend(more.live_outs);
+            site.watched.extend(more.watched);
+            site.misuses.extend(more.misuses);
+            more.early_exits
+                .into_iter()
+                .for_each(|(line, count)| *site.early_exits.entry(line).or_default() += count);
+            site.iterator_types.extend(more.iterator_types);
+            site.unobserved.extend(more.unobserved);
+            site.instructions.extend(more.instructions);
+            site.instructions.sort();
+            site.instructions.dedup();
+            site.is_vouched_for |= more.is_vouched_for;
+            site.is_truncated |= more.is_truncated;
+            site.traffic += more.traffic;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Runs a traced build, and serves each of its threads that reaches a site.
+
+pub mod blocks;
+mod code_cache;
+mod contexts;
+mod events;
+mod kernel;
+mod marks;
+mod plan;
+mod process;
+mod region;
+mod resolve;
+mod thread;
+
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::process::Command;
+use std::sync::atomic::Ordering::SeqCst;
+
+use advisor_program::Running;
+use advisor_runtime::tracing::protocol::SOCKET_VARIABLE;
+use anyhow::{Context, Result, anyhow};
+
+use crate::observation::Observation;
+pub use marks::MarkPlace;
+pub use plan::Plan;
+
+/// Runs `command`, which preloads the tracing runtime. Returns its exit status, and what each
+/// thread's trace found or why it failed.
+pub fn run(mut command: Command, plan: &Plan) -> Result<(i32, Vec<Result<Observation>>)> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+    let socket = folder.path().join("trace");
+    let listener = UnixListener::bind(&socket)
+        .context("cannot listen for the program; set TMPDIR to a shorter path")?;
+    command.env(SOCKET_VARIABLE, &socket);
+    plan.has_ended.store(false, SeqCst);
+    let running = Running::spawn(command)?;
+    std::thread::scope(|scope| {
+        let socket = &socket;
+        let waiter = scope.spawn(move || {
+            let status = running.wait();
+            plan.has_ended.store(true, SeqCst);
+            // Wakes the loop below.
+            drop(UnixStream::connect(socket));
+            status
+        });
+        let connections = listener.incoming().take_while(|_| !plan.has_ended()).flatten();
+        let servers: Vec<_> =
+            connections.map(|connection| scope.spawn(|| thread::serve(connection, plan))).collect();
+        drop(listener);
+        let failed = |_| anyhow!("the tracer failed");
+        let observations =
+            servers.into_iter().map(|server| server.join().map_err(failed)?).collect();
+        Ok((waiter.join().map_err(failed)??, observations))
+    })
+}

@@ -1,0 +1,119 @@
+//! What the tracer knows about the build that it runs, and its limits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use advisor_debuginfo::{Binary, FileAddress, Location};
+use advisor_program::Marked;
+use advisor_source::{MarkedFile, MarkedSite, Position};
+
+use super::marks::MarkPlace;
+
+pub struct Plan {
+    files: BTreeMap<PathBuf, MarkedFile>,
+    compiled: BTreeSet<PathBuf>,
+    deadline: Option<Instant>,
+    pub(super) has_ended: AtomicBool,
+    pub shadow_budget: usize,
+    /// To measure traffic through a cache of this size, instead of looking for conflicts.
+    pub cache_bytes: Option<u64>,
+}
+
+impl Plan {
+    pub fn new(marked: &Marked, time_limit: Option<Duration>, cache_bytes: Option<u64>) -> Self {
+        // SAFETY: sysconf only answers a question.
+        let memory =
+            unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) };
+        Self {
+            files: marked.files.clone(),
+            compiled: marked
+                .built
+                .units
+                .iter()
+                .flat_map(|unit| unit.files.iter().chain([&unit.main_file]))
+                .cloned()
+                .collect(),
+            deadline: time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            has_ended: AtomicBool::new(false),
+            shadow_budget: memory as usize / 2,
+            cache_bytes,
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended.load(SeqCst)
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+    }
+
+    /// The name that the build knows a file by, if it read that file.
+    pub fn compiled(&self, file: &Path) -> Option<&PathBuf> {
+        self.compiled.get(file).or_else(|| self.compiled.get(&file.canonicalize().ok()?))
+    }
+
+    fn marked(&self, file: &Path) -> Option<&MarkedFile> {
+        self.files.get(self.compiled(file)?)
+    }
+
+    /// Where a place in the traced build is in the user's file.
+    pub fn original(&self, location: &Location) -> Position {
+        let position = Position { line: location.line, column: location.column };
+        self.marked(&location.file).map_or(position, |file| file.columns.original(position))
+    }
+
+    /// Whether the function that starts at `start` and holds `address` has a site or a task.
+    pub fn shares_frame(&self, binary: &Binary, start: FileAddress, address: FileAddress) -> bool {
+        [start, address].into_iter().filter_map(|address| binary.frames(address).pop()).any(
+            |frame| {
+                frame.location.is_some_and(|at| {
+                    let line = if at.line == 0 { frame.function_line } else { at.line };
+                    self.marked(&at.file).is_some_and(|file| {
+                        file.sharing_functions.iter().any(|lines| lines.contains(&line))
+                    })
+                })
+            },
+        )
+    }
+
+    /// Gives a mark's place the full path of its file, which the compiler may have spelled otherwise.
+    pub fn locate(&self, mut place: MarkPlace) -> MarkPlace {
+        let parts = Path::new(&place.file).components();
+        let tail: PathBuf = parts
+            .rev()
+            .take_while(|part| {
+                !matches!(part, std::path::Component::ParentDir | std::path::Component::CurDir)
+            })
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .collect();
+        let candidates = || self.files.iter().filter(|(path, _)| path.ends_with(&tail));
+        let with_site =
+            candidates().find(|(_, file)| file.sites.iter().any(|site| site.line == place.line));
+        let path = with_site.or(candidates().next()).map(|(path, _)| path);
+        if let Some(path) = path
+            .or_else(|| self.compiled(Path::new(&place.file)))
+            .or_else(|| self.compiled.iter().find(|path| path.ends_with(&tail)))
+        {
+            place.file = path.display().to_string();
+        }
+        place
+    }
+
+    /// The site in the source that a mark at `place` begins.
+    pub fn site(&self, place: &MarkPlace) -> Option<&MarkedSite> {
+        let sites = &self.files.get(Path::new(&place.file))?.sites;
+        // A macro call that spans lines may report its last.
+        let near = sites.iter().filter(|site| (site.line..site.line + 4).contains(&place.line));
+        near.max_by_key(|site| (site.line, site.name == place.name))
+    }
+
+    pub fn marks_advance(&self, place: &MarkPlace) -> bool {
+        self.site(place).is_some_and(|site| site.iterations.is_some())
+    }
+}

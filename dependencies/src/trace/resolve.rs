@@ -1,0 +1,240 @@
+//! Puts what a thread's trace found into terms of functions and source lines.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use advisor_results::Warning;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blocks::BlockKind;
+use super::contexts::Visit;
+use super::kernel::KERNEL_STATE;
+use super::thread::{Site, Thread, site_bit};
+use crate::conflicts::Incident;
+use crate::conflicts::links::{Link, Point, Tag};
+use crate::observation::{
+    Conflict, End, Instruction, LiveOut, Memory, Misuse, Observation, Origin, SiteTrace, Stack,
+    StackFrame,
+};
+use crate::x86_64::reaching_instructions;
+
+struct Resolver<'a> {
+    thread: Thread<'a>,
+    frames: FxHashMap<u64, Vec<StackFrame>>,
+    stacks: FxHashMap<Point, Stack>,
+}
+
+impl Thread<'_> {
+    pub(super) fn into_observation(mut self) -> Observation {
+        let sites = std::mem::take(&mut self.sites);
+        let orphan_task = self.marks.orphan_task.map(|place| self.places[place].clone());
+        let stopped_at = self.marks.stopped_at;
+        let mut resolver =
+            Resolver { thread: self, frames: FxHashMap::default(), stacks: FxHashMap::default() };
+        let sites = sites
+            .into_iter()
+            .enumerate()
+            .map(|(index, site)| resolver.site(site, site_bit(index)))
+            .collect();
+        Observation { sites, orphan_task, stopped_at, failures: Vec::new() }
+    }
+}
+
+impl Resolver<'_> {
+    fn frames_at(&mut self, address: u64) -> &[StackFrame] {
+        self.frames
+            .entry(address)
+            .or_insert_with(|| self.thread.process.frames(address, self.thread.plan))
+    }
+
+    fn stack_at(&mut self, address: u64, context: u32) -> Stack {
+        let addresses: Vec<_> =
+            [address].into_iter().chain(self.thread.contexts.addresses(context)).collect();
+        let mut frames: Vec<_> =
+            addresses.into_iter().flat_map(|address| self.frames_at(address).to_vec()).collect();
+        frames.dedup_by(|outer, inner| outer.place.is_none() && outer == inner);
+        frames.into()
+    }
+
+    fn stack(&mut self, point: Point) -> Stack {
+        if let Some(stack) = self.stacks.get(&point) {
+            return stack.clone();
+        }
+        let (visit, index) = self.thread.contexts.locate(point);
+        let block = &self.thread.cache.blocks[visit.block];
+        let stack = self.stack_at(
+            block.code.accesses.get(index).map_or(block.start, |access| access.address),
+            visit.context,
+        );
+        self.stacks.insert(point, stack.clone());
+        stack
+    }
+
+    fn end(&mut self, tag: Tag) -> End {
+        End {
+            stack: self.stack(tag.point()),
+            role: tag.role(),
+            is_exposed: tag.is_exposed(),
+            is_locked: tag.is_locked(),
+        }
+    }
+
+    fn conflict(&mut self, link: &Link) -> Conflict {
+        let memory = match (&link.variable, self.thread.process.owner(link.address)) {
+            (Some(variable), _) => Memory::Variable(variable.name.to_string()),
+            _ if link.address >= KERNEL_STATE => Memory::Kernel,
+            (_, Some(module)) if module.is_system => Memory::Library,
+            (_, Some(module)) => module
+                .binary
+                .data_symbol(module.address(link.address))
+                .map_or(Memory::Other, |symbol| Memory::Static(symbol.name)),
+            _ => Memory::Other,
+        };
+        let &Link { kind, count, distance, example, .. } = link;
+        Conflict {
+            kind,
+            source: self.end(link.source),
+            sink: self.end(link.sink),
+            count,
+            distance,
+            example,
+            memory,
+        }
+    }
+
+    fn site(&mut self, site: Site, bit: u64) -> SiteTrace {
+        let Site { place, tracker, .. } = &site;
+        let at =
+            |id: usize| self.thread.places.get(id).unwrap_or(&self.thread.places[*place]).clone();
+        let incidents = tracker.incidents.iter().map(|&incident| match incident {
+            Incident::MissingSiteEnd(id) => Misuse::MissingSiteEnd(at(id)),
+            Incident::MissingTaskEnd(id) => Misuse::MissingTaskEnd(at(id)),
+            Incident::MissingTaskBegin(id) => Misuse::MissingTaskBegin(at(id)),
+            Incident::DanglingLock(id) => Misuse::DanglingLock(at(id)),
+            Incident::UnknownFrame(id) => Misuse::UnknownFrame(at(id)),
+        });
+        let mut trace = SiteTrace {
+            place: at(*place),
+            instances: tracker.instances,
+            tasks: tracker.tasks,
+            most_tasks: tracker.most_tasks,
+            misuses: incidents
+                .chain(tracker.lock_inversion().map(|ids| Misuse::LockOrder(ids.map(at))))
+                .collect(),
+            early_exits: tracker.early_exits.clone(),
+            iterator_types: site.iterator_types.clone(),
+            is_vouched_for: site.vouched,
+            is_truncated: site.is_truncated,
+            traffic: tracker.traffic(),
+            ..SiteTrace::default()
+        };
+        trace.conflicts = tracker.links.list.iter().map(|link| self.conflict(link)).collect();
+        for (write, by_last_task, read) in tracker.live_outs() {
+            trace.live_outs.push(LiveOut {
+                write: self.stack(write),
+                by_last_task,
+                read: read.map(|read| self.stack(read)),
+            });
+        }
+        trace.watched = tracker
+            .watched_points
+            .iter()
+            .map(|(&point, &count)| (self.stack(point), count))
+            .collect();
+        for (code, message, point) in &site.unobserved {
+            let stack = point.map(|point| self.stack(point)).unwrap_or_default();
+            trace.unobserved.push(at_user_line(Warning::new(code, message), &stack));
+        }
+        let visits = self.thread.contexts.visits.iter().filter(|visit| visit.sites & bit != 0);
+        let visits: Vec<_> = visits.map(|&Visit { context, block, .. }| (context, block)).collect();
+        trace.unobserved.extend(self.foreign_calls(&visits));
+        trace.instructions = self.coverage(visits.iter().map(|&(_, block)| block).collect());
+        trace
+    }
+
+    /// One warning for each function that the user's code calls in code that Advisor did not build.
+    fn foreign_calls(&mut self, visits: &[(u32, usize)]) -> Vec<Warning> {
+        let (mut contexts, mut warnings) = (FxHashSet::default(), BTreeMap::new());
+        for &(context, block) in visits {
+            let block = &self.thread.cache.blocks[block];
+            if !block.is_foreign || !contexts.insert(context) {
+                continue;
+            }
+            let start = block.start;
+            let stack = self.stack_at(start, context);
+            let caller =
+                stack.iter().position(|frame| frame.origin == Origin::User).unwrap_or(stack.len());
+            if stack[..caller].iter().filter(|frame| frame.origin == Origin::Foreign).count() == 1 {
+                let module = self
+                    .thread
+                    .process
+                    .module(start)
+                    .map(|module| module.name())
+                    .unwrap_or_default();
+                let message = format!(
+                    "the site calls `{}` in {module}, which the build did not compile",
+                    stack[0].function
+                );
+                warnings
+                    .entry(message.clone())
+                    .or_insert(at_user_line(Warning::new("unseen-call", message), &stack));
+            }
+        }
+        warnings.into_values().collect()
+    }
+
+    /// The instructions of the user's functions that ran in the site, and whether each of them did.
+    fn coverage(&mut self, blocks: FxHashSet<usize>) -> Vec<Instruction> {
+        let code = blocks
+            .into_iter()
+            .map(|block| &self.thread.cache.blocks[block])
+            .filter(|block| block.kind == BlockKind::Code);
+        let mut ran: Vec<_> = code.map(|block| block.start..block.code.end).collect();
+        ran.sort_by_key(|block| block.start);
+        // Blocks that overlap end at the same jump, unless one was cut short.
+        let has_run = |address: u64| {
+            ran[..ran.partition_point(|block| block.start <= address)]
+                .iter()
+                .rev()
+                .take(8)
+                .any(|block| block.contains(&address))
+        };
+        let (mut functions, mut instructions) = (FxHashSet::default(), Vec::new());
+        for block in &ran {
+            let Some(module) = self.thread.process.module(block.start) else { continue };
+            let function = module
+                .function(block.start)
+                .filter(|_| module.origin(block.start, self.thread.plan) == Origin::User);
+            let Some(function) = function.map(|symbol| symbol.addresses) else { continue };
+            let start = module.bias.runtime_address(function.start);
+            if !functions.insert(start) {
+                continue;
+            }
+            let counts_stack =
+                self.thread.plan.shares_frame(&module.binary, function.start, function.start);
+            let bytes = module.binary.image().bytes_at(function).unwrap_or_default();
+            for (address, reach) in reaching_instructions(bytes, start, counts_stack) {
+                let users =
+                    self.frames_at(address).iter().filter(|frame| frame.origin == Origin::User);
+                let has_run = has_run(address);
+                instructions.extend(users.filter_map(|frame| {
+                    Some(Instruction { place: frame.place.clone()?, reach, has_run })
+                }));
+            }
+        }
+        instructions.sort();
+        instructions.dedup();
+        instructions
+    }
+}
+
+fn at_user_line(warning: Warning, stack: &Arc<[StackFrame]>) -> Warning {
+    match stack
+        .iter()
+        .filter(|frame| frame.origin == Origin::User)
+        .find_map(|frame| frame.place.as_ref())
+    {
+        Some(place) => warning.at(place.file.display().to_string(), place.position.line),
+        None => warning,
+    }
+}

@@ -1,0 +1,303 @@
+//! Statements that change a variable in a way that tasks could do apart and combine afterwards.
+
+use super::places::Place;
+use crate::tree::{Kind, Node, Shape};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Sum,
+    Product,
+    Min,
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Change {
+    Combine(Operator),
+    /// Sets the constant that is spelled at this node.
+    Flag(usize),
+    /// Records something about the element that has just become the best.
+    Witness,
+    Append,
+    /// Adds to a set.
+    Insert,
+    /// Gives a value that does not depend on the old one.
+    Reset,
+}
+
+#[derive(Clone)]
+pub(super) struct Update<'a> {
+    pub change: Change,
+    pub statement: Node<'a>,
+    /// The expressions for the variable that belong to the update.
+    pub own: Vec<Node<'a>>,
+}
+
+const APPENDING: &[&str] = &[
+    "append",
+    "emplace_back",
+    "emplace_front",
+    "extend",
+    "extend_from_slice",
+    "flush",
+    "push",
+    "push_back",
+    "push_front",
+    "push_str",
+    "put",
+    "send",
+    "strcat",
+    "strncat",
+    "write",
+    "write_all",
+    "write_fmt",
+    "writeln",
+];
+const RESETTING: &[&str] = &["assign", "clear", "clone_from"];
+
+pub(super) fn operator_named(name: &str) -> Option<Operator> {
+    use Operator::*;
+    let name = name.trim_start_matches("std::").trim_start_matches("wrapping_");
+    // The names of atomic operations are built around the same words.
+    let words = name.replace("_and_fetch", "").replace("fetch_and_", "");
+    let atomic = words
+        .split('_')
+        .find(|word| ["add", "sub", "or", "and", "xor", "max", "min"].contains(word))
+        .filter(|_| name.contains("fetch"));
+    Some(match atomic.unwrap_or(name) {
+        "+" | "-" | "add" | "sub" => Sum,
+        "*" | "mul" => Product,
+        "&" | "and" => BitAnd,
+        "|" | "or" => BitOr,
+        "^" | "xor" => BitXor,
+        "&&" => And,
+        "||" => Or,
+        "min" | "fmin" | "fminf" | "fminl" => Min,
+        "max" | "fmax" | "fmaxf" | "fmaxl" => Max,
+        _ => return None,
+    })
+}
+
+impl<'a> Node<'a> {
+    /// The expression inside braces that hold nothing else.
+    pub(super) fn unbraced(self) -> Self {
+        match self.child(0) {
+            Some(only) if self.kind() == Kind::Block && self.children().len() == 1 => {
+                only.unbraced()
+            }
+            _ => self,
+        }
+    }
+
+    /// The place that a `Cell` or an atomic is read from.
+    fn unloaded(self) -> Self {
+        self.child(0)
+            .filter(|_| {
+                self.kind() == Kind::MethodCall
+                    && self.name() == "get"
+                    && self.children().len() == 1
+            })
+            .unwrap_or(self)
+    }
+
+    /// If this compares `target` with something: that, whether it holds when that is the greater,
+    /// and the target's expression. The direction is `None` where a macro hides it.
+    fn compares(self, target: Self) -> Option<(Self, Option<bool>, Self)> {
+        if (self.kind(), self.name()) == (Kind::Binary, "&&") {
+            return self.children().find_map(|part| part.compares(target));
+        }
+        let (left, right) =
+            (self.child(0).filter(|_| self.kind() == Kind::Binary)?, self.child(1)?);
+        let left_is_greater = match self.name() {
+            ">" | ">=" => Some(true),
+            "<" | "<=" => Some(false),
+            "?" => None,
+            _ => return None,
+        };
+        match (left.is_same_as(target), right.is_same_as(target)) {
+            (false, true) => Some((left, left_is_greater, right)),
+            (true, false) => Some((right, left_is_greater.map(|greater| !greater), left)),
+            _ => None,
+        }
+    }
+
+    /// If this is `target` combined with other values: how, and the expressions for `target`.
+    pub(super) fn combines(self, target: Self) -> Option<(Operator, Vec<Self>)> {
+        let this = self.unbraced();
+        if this.kind() == Kind::If {
+            let (other, is_greater, compared) = this.child(0)?.compares(target)?;
+            let (then, otherwise) = (this.child(1)?.unbraced(), this.child(2)?.unbraced());
+            let takes_other = then.is_same_as(other);
+            let (kept, taken) = if takes_other { (otherwise, then) } else { (then, otherwise) };
+            let is_max = is_greater
+                .map_or(!this.text().to_lowercase().starts_with("min"), |greater| {
+                    greater == takes_other
+                });
+            let is_choice = kept.is_same_as(target)
+                && taken.is_same_as(other)
+                && (takes_other || this.child(0)?.name() != "&&");
+            return is_choice.then(|| {
+                (if is_max { Operator::Max } else { Operator::Min }, vec![compared, kept])
+            });
+        }
+        if (this.kind(), this.name()) == (Kind::Binary, "%") {
+            let is_constant = |modulus: Self| {
+                modulus.kind() == Kind::Literal
+                    || (modulus.kind() == Kind::Name
+                        && modulus.name().chars().all(|c| !c.is_lowercase()))
+            };
+            return this.child(0)?.combines(target).filter(|(operator, _)| {
+                matches!(operator, Operator::Sum | Operator::Product)
+                    && this.child(1).is_some_and(is_constant)
+            });
+        }
+        let is_operation = matches!(this.kind(), Kind::Binary | Kind::Call | Kind::MethodCall)
+            && this.children().len() == 2;
+        let operator = operator_named(this.name())
+            .filter(|_| is_operation && !this.name().contains("fetch"))?;
+        let subtracts = this.name() == "-" || this.name().ends_with("sub");
+        // What follows `||` runs or not depending on the running value.
+        let is_guarded = matches!(operator, Operator::And | Operator::Or)
+            && this.child(1)?.descendants().any(|part| part.kind() == Kind::Assign);
+        this.children().take(if subtracts { 1 } else { 2 }).filter(|_| !is_guarded).find_map(
+            |operand| match operand.unloaded() {
+                same if same.is_same_as(target) => Some((operator, vec![same])),
+                _ => operand.combines(target).filter(|(inner, _)| *inner == operator),
+            },
+        )
+    }
+
+    /// The `if` with no `else` in whose body this assignment stands beside nothing but others.
+    fn record_keeping(self) -> Option<Self> {
+        let body = self.parent().filter(|outer| outer.kind() == Kind::Block).unwrap_or(self);
+        let choice = body.parent().filter(|outer| {
+            outer.kind() == Kind::If && outer.children().len() == 2 && outer.child(1) == Some(body)
+        })?;
+        let is_plain = |statement: Self| {
+            (statement.kind(), statement.name()) == (Kind::Assign, "")
+                && statement.child(0).is_some_and(|target| {
+                    target.root().is_some_and(|root| !root.place().is_indexed)
+                })
+        };
+        (body == self || body.children().all(is_plain)).then_some(choice)
+    }
+
+    /// If this is `t = e` under `if (e > t)` or the like: the operator, and `t` in the condition.
+    fn keeps_best(self) -> Option<(Operator, Self)> {
+        let (other, is_greater, compared) =
+            self.record_keeping()?.child(0)?.compares(self.child(0)?)?;
+        other.is_same_as(self.child(1)?).then_some((
+            if is_greater.unwrap_or(true) { Operator::Max } else { Operator::Min },
+            compared,
+        ))
+    }
+
+    fn is_text(self) -> bool {
+        let is_borrowed = self.is_rust()
+            && (self.starts_with("\"") || self.kind() == Kind::AddressOf { mutable: false });
+        is_borrowed || self.entry().type_name.contains("basic_string")
+    }
+}
+
+impl<'a> Place<'a> {
+    /// The update whose target this is.
+    pub fn update(&self) -> Option<Update<'a>> {
+        let (target, mut statement) = (self.whole, self.whole.parent()?);
+        let (name, operands) = (statement.name(), statement.children().len());
+        let mut own = vec![target];
+        let change = match statement.kind() {
+            _ if statement.child(0) != Some(target)
+                || !statement.is_statement()
+                    && !(statement.is_rust() && APPENDING.contains(&name) && name != "write") =>
+            {
+                return None;
+            }
+            Kind::Assign | Kind::MethodCall
+                if name.is_empty() || (name == "set" && operands == 2) =>
+            {
+                let value = statement.child(1)?;
+                if let Some((operator, mentions)) = value.combines(target) {
+                    own.extend(mentions);
+                    self.combination(operator, value)?
+                } else if let Some((operator, compared)) = statement.keeps_best() {
+                    own.push(compared);
+                    statement = statement.record_keeping()?;
+                    Change::Combine(operator)
+                } else if statement.record_keeping().is_some_and(|choice| {
+                    choice.child(1).is_some_and(|body| {
+                        body.children().any(|other| other.keeps_best().is_some())
+                    })
+                }) {
+                    Change::Witness
+                } else if value.kind() == Kind::Literal && !self.is_entry {
+                    Change::Flag(value.id)
+                } else if self.is_entry {
+                    Change::Append
+                } else {
+                    Change::Reset
+                }
+            }
+            Kind::Assign
+                if name == "+"
+                    && (target.is_text() || statement.child(1).is_some_and(Node::is_text)) =>
+            {
+                Change::Append
+            }
+            Kind::Assign => {
+                self.combination(operator_named(name)?, statement.child(1).unwrap_or(target))?
+            }
+            Kind::Call | Kind::MethodCall if name.contains("fetch") => {
+                Change::Combine(operator_named(name)?)
+            }
+            Kind::Binary
+                if name == "<<" && target.shape() != Shape::Integer && !target.is_rust() =>
+            {
+                Change::Append
+            }
+            Kind::MethodCall if name == "insert" || name == "emplace" => {
+                let is_end = |at: Node| {
+                    at.name() == "end" && at.child(0).is_some_and(|of| of.is_same_as(target))
+                };
+                own.extend(statement.child(1).filter(|&at| is_end(at)).and_then(|at| at.child(0)));
+                let is_set = operands == 2
+                    && (target.is_rust() || target.entry().type_name.contains("set<"));
+                if is_set { Change::Insert } else { Change::Append }
+            }
+            Kind::MethodCall
+                if RESETTING.contains(&name)
+                    || (["truncate", "str"].contains(&name)
+                        && statement
+                            .child(1)
+                            .is_some_and(|to| ["0", "\"\""].contains(&to.text().as_str()))) =>
+            {
+                Change::Reset
+            }
+            Kind::Call | Kind::MethodCall | Kind::Macro if APPENDING.contains(&name) => {
+                Change::Append
+            }
+            _ => return None,
+        };
+        Some(Update { change, statement, own })
+    }
+
+    fn combination(&self, operator: Operator, value: Node) -> Option<Change> {
+        let truncates = self.whole.shape() == Shape::Integer
+            && value.shape() == Shape::Float
+            && matches!(operator, Operator::Sum | Operator::Product);
+        // The product of matrices depends on their order.
+        let is_ordered = operator == Operator::Product && self.whole.shape() == Shape::Record;
+        match self.whole.is_text() {
+            true => (operator == Operator::Sum
+                && value.child(0).is_some_and(|first| {
+                    first.root() == Some(self.mention) || first.is_same_as(self.whole)
+                }))
+            .then_some(Change::Append),
+            false => (!truncates && !is_ordered).then_some(Change::Combine(operator)),
+        }
+    }
+}
