@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use advisor_results::{Invocation, Project};
 
@@ -70,4 +71,13 @@ impl Target {
             working_dir: std::env::current_dir().unwrap_or_default().display().to_string(),
         }
     }
+}
+
+/// Seconds, or a time with its unit.
+pub fn parse_time(text: &str) -> Result<Duration, String> {
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    time.ok_or_else(|| "give seconds, or a time with its unit such as 500ms".to_owned())
 }

@@ -119,6 +119,8 @@ pub(crate) struct Entry {
     pub binding: Option<NodeId>,
     /// A statement, whose value nothing uses.
     pub discarded: bool,
+    /// A C or C++ variable that is read here, and not bound to a reference that could change it.
+    pub is_converted: bool,
     pub parent: Option<NodeId>,
     pub children: Vec<NodeId>,
 }
@@ -149,6 +151,7 @@ impl Tree {
             type_name: String::new(),
             binding: None,
             discarded: false,
+            is_converted: false,
             parent: None,
             children,
         });

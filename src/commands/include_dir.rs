@@ -1,5 +1,7 @@
 //! `advisor include-dir`.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 
 use crate::output;
@@ -9,9 +11,12 @@ use crate::output;
 pub struct Args {}
 
 pub fn run(_args: Args) -> Result<i32> {
+    output::write_stream(std::io::stdout(), &format!("{}\n", folder()?.display()))?;
+    Ok(0)
+}
+
+pub fn folder() -> Result<PathBuf> {
     let header =
         advisor_program::unpack("advisor-annotate.h", advisor_annotate::C_HEADER.as_bytes())?;
-    let dir = header.parent().context("the header is in no folder")?;
-    output::write_stream(std::io::stdout(), &format!("{}\n", dir.display()))?;
-    Ok(0)
+    Ok(header.parent().context("the header is in no folder")?.to_owned())
 }

@@ -96,6 +96,7 @@ impl Tracker {
         let tag = Tag::new(point, role).0 | if is_locked { LOCKED } else { 0 };
         let this = Side { stamp: self.strands.current, tag };
         let known_links = self.links.list.len();
+        self.links.accesses += 1;
         // No later task can overtake the parent's accesses, or a read by the loop's header.
         let records = !is_locked && (role == Role::Task || (is_write && role == Role::Advance));
         let mut check = Check {
@@ -136,6 +137,7 @@ impl Tracker {
         let is_unshared =
             self.shadow.quickly(address, size).is_some_and(|(cells, _)| cells.iter().all(is_safe));
         if !is_unshared && self.locks.held().is_empty() {
+            self.links.accesses += 1;
             let this = Side { stamp: current, tag: Tag::new(point, self.strands.role).0 };
             let mut check = Check {
                 strands: &self.strands,

@@ -68,6 +68,8 @@ pub struct Link {
     pub source: Tag,
     pub sink: Tag,
     pub count: u64,
+    /// So that an access to several cells counts once.
+    last_access: u64,
     /// The least, in tasks.
     pub distance: u32,
     /// The first two tasks, counted from 0 in their instance.
@@ -93,6 +95,7 @@ pub struct Links {
     pub ignored: Vec<Range<u64>>,
     /// The first stamp of the current instance's tasks.
     pub first_stamp: u32,
+    pub accesses: u64,
 }
 
 impl Default for Links {
@@ -104,6 +107,7 @@ impl Default for Links {
             recent,
             ignored: Vec::new(),
             first_stamp: 0,
+            accesses: 0,
         }
     }
 }
@@ -121,7 +125,8 @@ impl Links {
             self.recent[slot] = (key, self.find(key, kind, [source, sink], address));
         }
         let link = &mut self.list[self.recent[slot].1 as usize];
-        link.count += 1;
+        link.count +=
+            u64::from(std::mem::replace(&mut link.last_access, self.accesses) != self.accesses);
         link.distance = link.distance.min((sink.stamp / 2).abs_diff(source.stamp / 2));
     }
 
@@ -133,6 +138,7 @@ impl Links {
                 source: Tag(ends[0].tag),
                 sink: Tag(ends[1].tag),
                 count: 0,
+                last_access: u64::MAX,
                 distance: u32::MAX,
                 example: ends.map(|end| end.stamp.saturating_sub(self.first_stamp) / 2),
                 address,

@@ -80,7 +80,7 @@ impl Case<'_> {
         // A loop has one way of advancing, however many variables take part in it.
         traced.extend(written);
         problems
-            .extend(traced.into_iter().max_by_key(|problem| problem.cure.remedy() == Remedy::None));
+            .extend(traced.into_iter().min_by_key(|problem| problem.cure.remedy() != Remedy::None));
 
         for (line, word, count) in self.exits_taken() {
             problems.push(problem(

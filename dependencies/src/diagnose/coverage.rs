@@ -6,7 +6,7 @@ use advisor_results::Warning;
 use advisor_source::{Position, SourceFile};
 
 use super::Case;
-use super::sources::user_places;
+
 use crate::observation::{Conflict, Instruction};
 use crate::x86_64::Reach;
 
@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn is_in_assembly(&self, conflict: &Conflict) -> bool {
-        user_places(&conflict.writer().stack).next().is_some_and(|place| {
+        self.user_places(&conflict.writer().stack).next().is_some_and(|place| {
             let pieces =
                 self.sources.get(&place.file).map(SourceFile::assembly).unwrap_or_default();
             pieces.iter().any(|lines| lines.contains(&place.position.line))

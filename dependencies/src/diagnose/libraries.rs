@@ -77,6 +77,8 @@ pub fn is_no_problem(conflict: &Conflict) -> bool {
     frames.iter().take(4).any(|frame| HARMLESS.iter().any(|part| frame.function.contains(part)))
         || frames.iter().any(|frame| frame.function.contains("RandomState::new"))
         || counts_references
+// The standard iterators are judged by their types, and only their closures by the trace.
+|| (conflict.memory == Memory::Variable(String::new()) && frames.iter().any(|frame| frame.function.contains("__advisor::Tasks")))
         || (conflict.memory == Memory::Library
             && entry_function(conflict.writer()).is_some_and(|name| KEEP_CACHES.contains(&name)))
         || conflict.ends().into_iter().any(is_foreign)

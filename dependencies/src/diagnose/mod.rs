@@ -136,7 +136,12 @@ impl Case<'_> {
         let mut problems: Vec<Problem> = self.variable_problems();
         self.add_control_problems(&mut problems);
         problems.sort_by_key(|problem| {
-            (problem.cure.remedy() != Remedy::None, problem.site_variable.clone(), problem.kind)
+            (
+                problem.cure.remedy() != Remedy::None,
+                problem.site_variable.clone(),
+                problem.variable.clone(),
+                problem.kind,
+            )
         });
         let mut site = Site {
             instances: trace.instances,

@@ -65,15 +65,35 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// The frames of the user's code that have a line, innermost first.
-pub fn user_places(stack: &[StackFrame]) -> impl Iterator<Item = &observation::Place> {
-    let frames = stack.iter().filter(|frame| frame.origin == Origin::User);
-    frames.filter_map(|frame| frame.place.as_ref()).filter(|place| place.position.line != 0)
-}
-
 impl<'a> Case<'a> {
+    /// Leaves out the callers of the site's function, which an earlier site may have traced.
+    fn up_to_site<'s>(&self, stack: &'s [StackFrame]) -> &'s [StackFrame] {
+        let is_in_site_function = |frame: &StackFrame| {
+            frame.place.as_ref().zip(self.code.as_ref()).is_some_and(|(place, code)| {
+                self.sources.name(&place.file) == code.file().path()
+                    && code.function().contains(&place.position)
+            })
+        };
+        let is_lost = |frame: &StackFrame| {
+            frame.origin == Origin::User
+                && frame.place.as_ref().is_none_or(|place| place.position.line == 0)
+        };
+        let last =
+            stack.iter().rposition(is_in_site_function).or_else(|| stack.iter().rposition(is_lost));
+        last.map_or(stack, |last| &stack[..=last])
+    }
+
+    /// The frames of the user's code that have a line, innermost first.
+    pub(super) fn user_places<'s>(
+        &self,
+        stack: &'s [StackFrame],
+    ) -> impl Iterator<Item = &'s observation::Place> + use<'s> {
+        let frames = self.up_to_site(stack).iter().filter(|frame| frame.origin == Origin::User);
+        frames.filter_map(|frame| frame.place.as_ref()).filter(|place| place.position.line != 0)
+    }
+
     pub(super) fn frames(&self, stack: &[StackFrame]) -> Vec<(&'a SourceFile, Position)> {
-        user_places(stack)
+        self.user_places(stack)
             .filter_map(|place| Some((self.sources.get(&place.file)?, place.position)))
             .collect()
     }
@@ -87,7 +107,8 @@ impl<'a> Case<'a> {
     /// Blames an access on the innermost line of the user's code.
     pub(super) fn access(&self, stack: &[StackFrame]) -> Access {
         let site = &self.trace.place;
-        let place = user_places(stack)
+        let place = self
+            .user_places(stack)
             .next()
             .map_or(Place { file: site.file.clone(), line: site.line }, |place| {
                 self.sources.place(place)
@@ -96,8 +117,12 @@ impl<'a> Case<'a> {
             function: frame.function.clone(),
             place: frame.place.as_ref().map(|place| self.sources.place(place)),
         };
-        let stack =
-            stack.iter().filter(|frame| !frame.function.contains("__advisor")).map(call).collect();
+        let stack = self
+            .up_to_site(stack)
+            .iter()
+            .filter(|frame| !frame.function.contains("__advisor"))
+            .map(call)
+            .collect();
         Access { stack, ..self.at(&place.file, place.line) }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use advisor_results::dependencies::{Combination, Cure, Place, Problem, ProblemKind, Remedy};
+use advisor_results::dependencies::{
+    Access, Combination, Cure, Place, Problem, ProblemKind, Remedy,
+};
 use advisor_source::{Operator, Route, Usage};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
@@ -48,7 +50,15 @@ fn is_in_library(stack: &Stack) -> bool {
 
 impl<'a> Case<'a> {
     fn route(&self, stack: &Stack, variable: Option<&str>) -> Option<Route<'a>> {
-        self.code.as_ref()?.route(&self.frames(stack), is_in_library(stack), variable)
+        let code = self.code.as_ref()?;
+        let is_in_site_function =
+            stack.iter().filter(|frame| frame.origin == Origin::User).count() == 1;
+        let by_name = || {
+            code.route_by_name(variable?).filter(|_| is_in_site_function || !is_in_library(stack))
+        };
+        code.route(&self.frames(stack), is_in_library(stack), variable)
+            .filter(|route| route.fits(variable))
+            .or_else(by_name)
     }
 
     fn callee(&self, end: &End) -> Option<String> {
@@ -124,10 +134,16 @@ impl<'a> Case<'a> {
             .enumerate()
             .for_each(|(index, one)| members.entry(groups.find(index)).or_default().push(one));
 
-        let mut found: BTreeMap<(&str, ProblemKind), Vec<(&Named, Cure)>> = BTreeMap::new();
+        let mut found: BTreeMap<(&str, Option<String>, ProblemKind), Vec<(&Named, Cure)>> =
+            BTreeMap::new();
         for group in members.values() {
             for (kind, one, cure) in self.judge_group(group) {
-                found.entry((&one.variable, kind)).or_default().push((one, cure));
+                let field = one
+                    .routes
+                    .first()
+                    .map(Route::written_as)
+                    .filter(|name| name.starts_with("self."));
+                found.entry((&one.variable, field, kind)).or_default().push((one, cure));
             }
         }
         // The name in the writing expression serves, unless there are several or it is taken.
@@ -139,12 +155,12 @@ impl<'a> Case<'a> {
             routes.map(Route::written_as).collect::<std::collections::BTreeSet<_>>()
         };
         let describe =
-            |((variable, kind), members): (&(&str, ProblemKind), &Vec<(&Named, Cure)>)| {
+            |((variable, _, kind), members): (&(&str, _, ProblemKind), &Vec<(&Named, Cure)>)| {
                 let own = spellings(variable);
                 let written_as =
                     members.iter().find_map(|(one, _)| one.routes.first()).map(Route::written_as);
                 let is_clear = |name: &String| {
-                    let is_taken = found.keys().any(|(other, _)| {
+                    let is_taken = found.keys().any(|(other, ..)| {
                         other != variable && (other == name || spellings(other).contains(name))
                     });
                     !is_taken && (own.len() == 1 || name.starts_with("self."))
@@ -321,14 +337,28 @@ impl<'a> Case<'a> {
         };
         let (first, cure) = members.iter().max_by_key(rank)?;
         let (conflict, route) = (first.conflict, first.routes.first());
+        // An instruction that the optimiser made up stands for the statement that names the variable.
+        let blamed = |end: &End| {
+            let access = self.access(&end.stack);
+            let is_own = self.frames(&end.stack).first().is_some_and(|(file, position)| {
+                route.is_none_or(|route| route.is_mentioned_on(file, position.line))
+            });
+            match route.map(Route::place).filter(|_| !is_own && !is_in_library(&end.stack)) {
+                Some((file, line)) => Access {
+                    stack: access.stack,
+                    ..self.at(&file.path().display().to_string(), line)
+                },
+                None => access,
+            }
+        };
         Some(Problem {
             kind,
             variable,
             site_variable: first.variable.clone(),
             is_element: route.is_some_and(Route::is_element),
             cure: cure.clone(),
-            source: self.access(&conflict.source.stack),
-            sink: self.access(&conflict.sink.stack),
+            source: blamed(&conflict.source),
+            sink: blamed(&conflict.sink),
             count: members.iter().map(|(one, _)| one.conflict.count).sum(),
             distance: members
                 .iter()

@@ -26,7 +26,8 @@ fn find_runtime() -> usize {
         0
     }
     // SAFETY: a null handle means the default search order, and the name is a C string.
-    let found = unsafe { dlsym(core::ptr::null_mut(), "advisor_mark_1\0".as_ptr().cast()) } as usize;
+    let found =
+        unsafe { dlsym(core::ptr::null_mut(), "advisor_mark_1\0".as_ptr().cast()) } as usize;
     RUNTIME.store(if found == 0 { absent as Runtime as usize } else { found }, Relaxed);
     RUNTIME.load(Relaxed)
 }
@@ -35,7 +36,8 @@ fn find_runtime() -> usize {
 pub fn mark(kind: usize, a: usize, b: usize, c: usize) {
     let known = RUNTIME.load(Relaxed);
     // SAFETY: the address is that of a function of this type.
-    let runtime: Runtime = unsafe { core::mem::transmute(if known == 0 { find_runtime() } else { known }) };
+    let runtime: Runtime =
+        unsafe { core::mem::transmute(if known == 0 { find_runtime() } else { known }) };
     runtime(kind, a, b, c);
 }
 
@@ -80,7 +82,10 @@ macro_rules! place {
 #[macro_export]
 macro_rules! immutable_place {
     ($place:expr) => {
-        $crate::Place::immutable($crate::addr_of!($place), $crate::concat!($crate::stringify!($place), "\0"))
+        $crate::Place::immutable(
+            $crate::addr_of!($place),
+            $crate::concat!($crate::stringify!($place), "\0"),
+        )
     };
 }
 
@@ -98,7 +103,13 @@ impl Place {
 
     #[inline(always)]
     pub fn new<T: ?Sized>(variable: *const T, size: usize, name: &'static str) -> Self {
-        Self { address: variable.cast::<u8>() as usize, size, name, target: Self::target_of(variable), target_size: 0 }
+        Self {
+            address: variable.cast::<u8>() as usize,
+            size,
+            name,
+            target: Self::target_of(variable),
+            target_size: 0,
+        }
     }
 
     /// A number or a pointer that cannot change may stay in its register.
@@ -111,7 +122,11 @@ impl Place {
                 black_box(unsafe { variable.cast::<*const u8>().read() });
                 Self { target: Self::target_of(variable), ..Self::NONE }
             }
-            [b'i' | b'u' | b'f', b'0'..=b'9', ..] | b"usize" | b"isize" | b"bool" | b"char" if type_name::<T>().len() <= 5 => Self::NONE,
+            [b'i' | b'u' | b'f', b'0'..=b'9', ..] | b"usize" | b"isize" | b"bool" | b"char"
+                if type_name::<T>().len() <= 5 =>
+            {
+                Self::NONE
+            }
             _ => Self::new(variable, core::mem::size_of::<T>(), name),
         }
     }
@@ -146,6 +161,15 @@ impl Place {
         if sites > 0 {
             self.announce(97 | sites << 8);
         }
+    }
+
+    /// For a variable that has just got what may be its first value, by a write that went unseen.
+    #[inline(always)]
+    pub fn assigned(self, sites: usize) -> Self {
+        if sites > 0 {
+            self.announce(103 | sites << 8);
+        }
+        self
     }
 
     #[inline(always)]

@@ -34,8 +34,8 @@ const MUTING: &[&str] = &[
 /// Where the thread goes on.
 pub enum Destination {
     Translated(usize),
-    /// It is about to end the program, at this native address.
-    Exit(u64),
+    /// It is about to end the program.
+    Exit,
 }
 
 pub enum Request {
@@ -180,7 +180,7 @@ impl CodeCache {
             _ if address == hello.mark_function.load(Relaxed) => {
                 (BlockKind::Mark, x86_64::mark_stub(&mut code, self.glue, id)?)
             }
-            Some((Summary::Exit, _)) => return Ok(Destination::Exit(address)),
+            Some((Summary::Exit, _)) => return Ok(Destination::Exit),
             Some((summary, wrapper)) => {
                 let wrapper = (summary != Summary::Pure).then_some(wrapper);
                 (

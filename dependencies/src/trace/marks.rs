@@ -8,7 +8,7 @@ use advisor_runtime::tracing::protocol::{self, event};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::thread::{Site, Thread};
-use crate::conflicts::links::Shared;
+use crate::conflicts::links::{Point, Shared};
 use crate::conflicts::{Frame, Incident, Tracker};
 use crate::x86_64::MARK_OPERANDS;
 
@@ -119,6 +119,11 @@ impl Thread<'_> {
             protocol::SHARE | protocol::RENEW => {
                 self.share(a, b, c, levels, kind == protocol::RENEW)
             }
+            protocol::ASSIGNED => {
+                self.share(a, b, c, levels, false);
+                self.effect_point = Some(self.mark_point());
+                self.effect(event::WRITE, a, b);
+            }
             protocol::POINTER => {
                 if let Some(frame) = &mut self.marks.frame {
                     frame.targets.push(a);
@@ -187,6 +192,12 @@ impl Thread<'_> {
             mark::CLEAR_USES => self.each_open(|site| site.tracker.clear_uses(address)),
             _ => {}
         }
+    }
+
+    /// A point for what the current mark does, which stands on its caller's line.
+    fn mark_point(&mut self) -> Point {
+        // The mark function is the first block.
+        self.contexts.visit(self.context, 0, 1).first_point
     }
 
     fn frame_top(&mut self, return_address: u64, stack_pointer: u64, frame_pointer: u64) -> u64 {

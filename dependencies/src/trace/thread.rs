@@ -255,7 +255,7 @@ impl<'a> Thread<'a> {
                 self.add_hot_blocks();
                 match linked {
                     Ok(Destination::Translated(entry)) => return translated(entry),
-                    Ok(Destination::Exit(_)) => self.exit(),
+                    Ok(Destination::Exit) => self.exit(),
                     Err(reason) => self.abandon(
                         "not-followed",
                         &format!("the site could not be traced further: {reason}"),

@@ -113,7 +113,7 @@ impl Writer<'_> {
         }
         let is_about_data = |problem: &Problem| problem.kind <= ProblemKind::Waw;
         for problems in site.problems.chunk_by(|a, b| {
-            a.site_variable == b.site_variable
+            (&a.site_variable, &a.variable) == (&b.site_variable, &b.variable)
                 && a.cure == b.cure
                 && is_about_data(a)
                 && is_about_data(b)

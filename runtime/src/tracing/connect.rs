@@ -52,18 +52,20 @@ unsafe extern "C" {
     ) -> *mut c_void;
     fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void;
     fn dl_iterate_phdr(
-        visit: extern "C" fn(&LoadedObject, usize, &mut Visitor) -> c_int,
-        data: &mut Visitor,
+        visit: extern "C" fn(&LoadedObject, usize, *mut c_void) -> c_int,
+        data: *mut c_void,
     ) -> c_int;
 }
 
 /// Visits the loaded objects until `visit` returns false.
 fn each_object(mut visit: impl FnMut(&LoadedObject) -> bool) {
-    extern "C" fn forward(object: &LoadedObject, _: usize, visit: &mut Visitor) -> c_int {
-        c_int::from(!visit(object))
+    extern "C" fn forward(object: &LoadedObject, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: it is the visitor below.
+        c_int::from(!unsafe { &mut *visit.cast::<Visitor>() }(object))
     }
+    let mut visit: Visitor = &mut visit;
     // SAFETY: `forward` has the callback's signature, and the visitor outlives the call.
-    unsafe { dl_iterate_phdr(forward, &mut (&mut visit as Visitor)) };
+    unsafe { dl_iterate_phdr(forward, (&raw mut visit).cast()) };
 }
 
 /// Translations are stale in a forked child, and after a library is unloaded.

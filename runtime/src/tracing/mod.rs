@@ -13,4 +13,4 @@ pub mod summaries;
 #[cfg(target_arch = "x86_64")]
 mod wrappers;
 #[cfg(target_arch = "x86_64")]
-mod x86_64;
+pub mod x86_64;

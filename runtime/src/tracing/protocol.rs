@@ -26,6 +26,9 @@ pub const MAY_LEAVE: usize = FIRST_TRACING + 5;
 /// `a`, `b`: address and length of the name of an iterator type that the site takes items from.
 pub const ITERATOR_TYPE: usize = FIRST_TRACING + 6;
 
+/// As [`SHARE`], for a variable that the current task has just given a value, perhaps its first.
+pub const ASSIGNED: usize = FIRST_TRACING + 7;
+
 pub const CHUNKS: usize = 32;
 pub const CHUNK_BYTES: usize = 1 << 16;
 /// A chunk starts this far into its 64 KiB, and is full when the cursor enters the next one's gap.

@@ -46,6 +46,13 @@ fn written(cursor: Cursor) -> Cursor {
     }
 }
 
+/// libclang has no kind of cursor for these.
+fn atomic_builtin(cursor: Cursor) -> Option<String> {
+    let (_, text) = cursor.spelling_context()?;
+    let word = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
+    Some(String::from_utf8_lossy(word).into_owned()).filter(|name| name.contains("atomic"))
+}
+
 impl Lowering<'_> {
     pub(super) fn expression(&mut self, cursor: Cursor) -> Option<NodeId> {
         if !cursor.is_expression_or_statement() {
@@ -58,11 +65,18 @@ impl Lowering<'_> {
         let mut parts = cursor.children();
         parts.retain(|part| part.is_expression_or_statement());
         let (kind, name) = match (cursor.kind(), parts.as_slice()) {
-            (CXCursor_UnexposedExpr | CXCursor_UnexposedStmt, &[inner]) => return self.node(inner),
+            (CXCursor_UnexposedExpr | CXCursor_UnexposedStmt, &[inner]) => {
+                let node = self.node(inner)?;
+                self.tree.entries[node].is_converted = true;
+                return Some(node);
+            }
             (CXCursor_ParenExpr, &[inner]) => {
                 let node = self.node(inner)?;
                 self.tree.entries[node].span = span;
                 return Some(node);
+            }
+            (CXCursor_UnexposedExpr, _) if let Some(name) = atomic_builtin(cursor) => {
+                (Kind::Call, name)
             }
             (CXCursor_CallExpr, _) => return self.call(cursor, &parts),
             (CXCursor_DeclRefExpr, _) => return self.mention(cursor),
@@ -155,6 +169,7 @@ impl Lowering<'_> {
         let is_callee = |part: &Cursor| {
             written(*part).kind() == CXCursor_DeclRefExpr && written(*part).name() == name
         };
+        let is_operator = name.starts_with("operator") && parts.iter().any(is_callee);
         let is_constructor = declaration.is_some_and(|found| found.kind() == CXCursor_Constructor);
         let (kind, operands) = match callee {
             // A copy or a conversion that the source does not spell.
@@ -163,7 +178,9 @@ impl Lowering<'_> {
             {
                 return self.node(only);
             }
-            Some(method) if !is_constructor && method.kind() == CXCursor_MemberRefExpr => {
+            Some(method)
+                if !is_constructor && !is_operator && method.kind() == CXCursor_MemberRefExpr =>
+            {
                 let receiver =
                     method.children().into_iter().find(|part| part.is_expression_or_statement());
                 name = self.member_name(method);
@@ -180,7 +197,7 @@ impl Lowering<'_> {
                 }
                 (Kind::MethodCall, receiver.into_iter().chain(parts[1..].iter().copied()).collect())
             }
-            Some(_) if name.starts_with("operator") && parts.iter().any(is_callee) => {
+            Some(_) if is_operator => {
                 let operands: Vec<_> =
                     parts.iter().copied().filter(|part| !is_callee(part)).collect();
                 let (kind, operator) = match &name["operator".len()..] {

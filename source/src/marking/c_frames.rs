@@ -11,21 +11,23 @@ fn may_escape(mention: Node) -> bool {
     let is_captured = mention.callable() != mention.binding().and_then(Node::callable);
     let is_cpp = mention.file.language() == advisor_results::Language::Cpp;
     is_captured
-        || mention.parent().is_some_and(|parent| match parent.kind() {
-            Kind::AddressOf { .. } | Kind::Asm => true,
-            Kind::Unary | Kind::Binary if parent.name() == "?" => true,
-            // Any of these may bind a reference.
-            Kind::Binary => is_cpp && matches!(parent.shape(), Shape::Record | Shape::Unknown),
-            Kind::Declare => parent.bindings().any(|bound| {
-                !matches!(bound.shape(), Shape::Integer | Shape::Float | Shape::Pointer)
-            }),
-            Kind::Call
-            | Kind::MethodCall
-            | Kind::Aggregate
-            | Kind::If
-            | Kind::Cast
-            | Kind::Other => is_cpp,
-            _ => false,
+        || mention.parent().filter(|_| !mention.entry().is_converted).is_some_and(|parent| {
+            match parent.kind() {
+                Kind::AddressOf { .. } | Kind::Asm => true,
+                Kind::Unary | Kind::Binary if parent.name() == "?" => true,
+                // Any of these may bind a reference.
+                Kind::Binary => is_cpp && matches!(parent.shape(), Shape::Record | Shape::Unknown),
+                Kind::Declare => parent.bindings().any(|bound| {
+                    !matches!(bound.shape(), Shape::Integer | Shape::Float | Shape::Pointer)
+                }),
+                Kind::Call
+                | Kind::MethodCall
+                | Kind::Aggregate
+                | Kind::If
+                | Kind::Cast
+                | Kind::Other => is_cpp,
+                _ => false,
+            }
         })
 }
 
@@ -65,6 +67,13 @@ fn must_be_shared(binding: Node, anchor: Node, region: &Range<usize>) -> bool {
     }
 }
 
+fn is_addressable_temporary(node: Node) -> bool {
+    let is_borrowed = node
+        .parent()
+        .is_some_and(|outer| matches!(outer.kind(), Kind::AddressOf { .. } | Kind::Field));
+    node.kind() == Kind::UnnamedStorage && (is_borrowed || node.shape() != Shape::Record)
+}
+
 fn is_nameable(binding: &Node) -> bool {
     !binding.name().is_empty() && !binding.entry().type_name.ends_with("...")
 }
@@ -76,7 +85,7 @@ impl<'a> Marking<'a> {
         let mut shares_all = anchor.callable().is_some_and(|function| {
             function
                 .descendants()
-                .any(|node| node.kind() == Kind::UnnamedStorage && node.start() < region.start)
+                .any(|node| is_addressable_temporary(node) && node.start() < region.start)
         });
         let mut statements = String::new();
         for (index, &binding) in

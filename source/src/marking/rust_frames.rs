@@ -145,8 +145,7 @@ impl<'a> Marking<'a> {
                 .filter(|found| found.name().is_empty() && found.callable() == Some(callable))
             {
                 let sites = sites_below(assignment) + usize::from(renews);
-                let after =
-                    format!("; {holder} = {}; {holder}.share_with({sites}); }}", place_of(name));
+                let after = format!("; {holder} = {}.assigned({sites}); }}", place_of(name));
                 self.edits.wrap(assignment.span(), "{ ", after);
             }
             return;

@@ -7,16 +7,17 @@ use crate::tree::{Kind, LoopForm, Node, Shape};
 
 /// The C++ types whose elements can be reached by their number.
 const RANDOM_ACCESS: &[&str] = &[
-    "std::vector<",
-    "std::array<",
-    "std::deque<",
-    "std::basic_string",
-    "std::span<",
-    "std::valarray<",
-    "std::initializer_list<",
-    "__gnu_cxx::__normal_iterator<",
-    "std::_Deque_iterator<",
-    "std::ranges::iota_view<",
+    "vector",
+    "array",
+    "deque",
+    "basic_string",
+    "basic_string_view",
+    "span",
+    "valarray",
+    "initializer_list",
+    "__normal_iterator",
+    "_Deque_iterator",
+    "iota_view",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,15 +29,11 @@ pub enum Advance {
 }
 
 fn has_random_access(node: Node) -> bool {
-    let name = node
-        .entry()
-        .type_name
-        .trim_start_matches("const ")
-        .replace("__1::", "")
-        .replace("__cxx11::", "");
+    let name =
+        node.entry().type_name.split('<').next().and_then(|path| path.rsplit([' ', ':']).next());
     matches!(node.shape(), Shape::Array | Shape::Pointer)
         || node.kind() == Kind::Aggregate
-        || RANDOM_ACCESS.iter().any(|start| name.starts_with(start))
+        || name.is_some_and(|name| RANDOM_ACCESS.contains(&name))
 }
 
 /// The operands of C's comma operator.

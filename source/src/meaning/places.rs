@@ -22,6 +22,7 @@ const ACCESSORS: &[&str] = &[
     "unwrap",
     "write",
 ];
+const MAX_ALIASES: usize = 8;
 const ENTRY_METHODS: &[&str] = &["entry", "or_default", "or_insert", "or_insert_with"];
 
 /// The longest expression around a mention that only picks a part of what it names.
@@ -182,6 +183,35 @@ impl<'a> Node<'a> {
         values.retain(|value| value.local() != Some(binding));
         let latest = values.iter().rfind(|value| value.start() < self.start()).copied();
         latest.or_else(|| binding.declared_from()).or(values.first().copied())
+    }
+
+    /// The variable that this one plainly points into, perhaps itself, and the fields on the way.
+    pub(super) fn pointee(self) -> (Self, Vec<&'a str>) {
+        let (mut mention, mut fields) = (self, Vec::new());
+        for _ in 0..MAX_ALIASES {
+            let Some(origin) =
+                mention.derived_from().or_else(|| mention.binding()?.declared_from())
+            else {
+                break;
+            };
+            let Place { whole, fields: picked, .. } = origin.place();
+            let is_whole_value = whole
+                .parent()
+                .is_some_and(|outer| matches!(outer.kind(), Kind::Declare | Kind::Assign));
+            let is_loaded = matches!(whole.kind(), Kind::Field | Kind::Index | Kind::Deref)
+                && whole.shape() != Shape::Array;
+            let points = matches!(whole.kind(), Kind::AddressOf { .. } | Kind::Cast)
+                || mention.binding().is_some_and(|bound| {
+                    bound.shape() == Shape::Reference
+                        || (bound.shape() == Shape::Pointer && !is_loaded)
+                });
+            if !(is_whole_value && points) {
+                break;
+            }
+            fields.splice(..0, picked);
+            mention = origin;
+        }
+        (mention, fields)
     }
 
     /// Which argument of a call of its function this mention stands for. A receiver is the first.

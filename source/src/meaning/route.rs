@@ -1,7 +1,7 @@
 //! Follows a write from its instruction out to the variable that the site knows.
 
 use super::SiteCode;
-use crate::tree::{Kind, Node};
+use crate::tree::{Kind, Node, Shape};
 use crate::{Position, SourceFile};
 
 const MAX_STEPS: usize = 64;
@@ -37,6 +37,11 @@ impl<'a> Route<'a> {
         variable_name(self.steps[0])
     }
 
+    /// Where that expression is.
+    pub fn place(&self) -> (&'a SourceFile, u32) {
+        (self.steps[0].file, self.steps[0].line())
+    }
+
     /// The variable through which the site reaches the location.
     pub fn variable(&self) -> String {
         match (self.outermost().name(), self.fields.first()) {
@@ -54,6 +59,36 @@ impl<'a> Route<'a> {
     /// Whether the location is one of many, so that the variable is an array of some kind.
     pub fn is_element(&self) -> bool {
         self.steps.iter().any(|step| step.place().is_indexed)
+    }
+
+    /// Whether it can lead to the variable that the address is known to be in.
+    pub fn fits(&self, variable: Option<&str>) -> bool {
+        let is_direct = matches!(self.outermost().shape(), Shape::Integer | Shape::Float)
+            && self.outermost().binding().is_some_and(|bound| bound.shape() != Shape::Reference);
+        variable.is_none_or(|name| !is_direct || self.is_named(name))
+    }
+
+    /// `name` is a symbol's, or a place that a site announced.
+    fn is_named(&self, name: &str) -> bool {
+        name.split('.').next().and_then(|path| path.rsplit("::").next())
+            == Some(self.outermost().name())
+    }
+
+    /// Whether anything on a line could be an access to the location.
+    pub fn is_mentioned_on(&self, file: &SourceFile, line: u32) -> bool {
+        let span = file.line_span(line);
+        let could_be = |node: Node| match node.kind() {
+            Kind::Name => {
+                self.steps.iter().any(|step| step.name() == node.name())
+                    || node.binding().is_some_and(|bound| bound.shape() == Shape::Reference)
+                    || node.is_rust()
+            }
+            kind => matches!(
+                kind,
+                Kind::Index | Kind::Deref | Kind::Field | Kind::Call | Kind::MethodCall
+            ),
+        };
+        file.nodes().filter(|node| span.contains(&node.start())).any(could_be)
     }
 
     /// The line that allocates the variable's memory, if its own function does.
@@ -154,18 +189,24 @@ impl<'a> SiteCode<'a> {
             .flat_map(|node| written_by(node, by_library))
             .map(|mention| self.follow(mention, callers))
             .collect();
-        let is_named = |route: &&Route| {
-            variable.is_some_and(|name| {
-                name.split('.').next() == Some(route.outermost().name())
-                    || name.rsplit("::").next() == Some(route.outermost().name())
-            })
-        };
+        let is_named = |route: &&Route| variable.is_some_and(|name| route.is_named(name));
         routes
             .iter()
             .find(is_named)
             .or_else(|| routes.iter().find(|route| route.is_complete))
             .or(routes.first())
             .cloned()
+    }
+
+    /// Explains a write to `variable` by its first assignment, for one whose line the optimiser lost.
+    pub fn route_by_name(&self, variable: &str) -> Option<Route<'a>> {
+        let named = self.nodes().filter(|node| {
+            node.kind() == Kind::Name && node.name() == variable && !self.is_in_first_clause(*node)
+        });
+        let mut routes = named
+            .filter(|node| node.place().whole.assignment().is_some())
+            .map(|node| self.follow(node, &[]));
+        routes.find(|route| route.is_complete && route.steps.len() == 1 && route.fields.is_empty())
     }
 
     fn follow(
@@ -218,17 +259,20 @@ impl<'a> SiteCode<'a> {
     }
 
     /// Whether a read at this place could be of anything but a variable that `routes` update.
-    pub fn reads_beside(&self, file: &SourceFile, position: Position, routes: &[Route]) -> bool {
+    pub fn reads_beside(
+        &self,
+        file: &SourceFile,
+        position: Position,
+        routes: &[Route<'a>],
+    ) -> bool {
         let steps = || routes.iter().flat_map(|route| &route.steps);
         let near = file.nodes_near(position);
-        let updates: Vec<_> = steps()
-            .filter(|step| std::ptr::eq(step.file, file))
-            .filter_map(|step| step.place().update())
-            .collect();
         let line = file.line_span(position.line);
-        if updates.iter().any(|update| {
-            update.statement.start() < line.end && line.start < update.statement.end()
-        }) {
+        let statement = |step: &Node<'a>| {
+            step.place().update().map_or(step.span(), |update| update.statement.span())
+        };
+        let mut updates = steps().filter(|step| std::ptr::eq(step.file, file)).map(statement);
+        if updates.any(|update| update.start < line.end && line.start < update.end) {
             return false;
         }
         let is_indirect = |node: &&Node| {
@@ -251,9 +295,7 @@ impl<'a> SiteCode<'a> {
         let is_alias = |node: &Node| {
             node.kind() == Kind::Name
                 && line.contains(&node.start())
-                && node
-                    .binding()
-                    .is_some_and(|bound| bound.shape() == crate::tree::Shape::Reference)
+                && node.binding().is_some_and(|bound| bound.shape() == Shape::Reference)
         };
         (reads.peek().is_some() && !reads.any(is_known))
             || (near.iter().any(is_alias) && !near.iter().any(is_known))

@@ -203,6 +203,26 @@ impl<'a> SiteCode<'a> {
             false,
             0,
         );
+        // The optimiser sees through a pointer that was set before the site, and drops its reads.
+        let (target, mut path) = variable.pointee();
+        path.extend(&route.fields);
+        for alias in self.nodes().filter(|node| {
+            node.kind() == Kind::Name && node.binding().is_none_or(|bound| !self.holds(bound))
+        }) {
+            let (pointee, fields) = alias.pointee();
+            if !alias.is_same_variable(variable)
+                && pointee.is_same_variable(target)
+                && fields.iter().zip(&path).all(|(left, right)| left == right)
+            {
+                search.mentions(
+                    vec![alias],
+                    self.node,
+                    &path[fields.len().min(path.len())..],
+                    true,
+                    0,
+                );
+            }
+        }
         // A global, or a local that a closure has captured, is also reached without the site naming it.
         for &function in functions
             .iter()
