@@ -108,11 +108,11 @@ fn intern(frames: &mut Frames, steps: &[Step]) -> FrameId {
 
 /// Removes the runtime's frames above `main` or a thread's first function.
 fn drop_start_up(steps: &mut Vec<Step>, resolver: &Resolver) {
-    const STARTERS: &[&str] = &["__libc_start", "std::rt::lang_start", "lang_start"];
+    const STARTERS: &[&str] = &["__libc_start", "lang_start", "__rust_begin_short_backtrace"];
     let scope = |step: &Step| resolver.scope(step.scope);
     let is_starter = |step: &Step| {
         scope(step).kind == ScopeKind::LibraryFunction
-            && STARTERS.iter().any(|name| scope(step).function.starts_with(name))
+            && STARTERS.iter().any(|name| scope(step).function.contains(name))
     };
     let starter = steps.iter().rposition(is_starter).unwrap_or(0);
     let first_own =

@@ -11,7 +11,7 @@ use crate::assemble::Sampled;
 /// A fault that touches a smaller share of the time is left to the summary's figures.
 const NOTABLE_SHARE: f64 = 0.01;
 const FEW_SAMPLES: u64 = 100;
-const MOST_FILES_NAMED: usize = 5;
+const MOST_FILES_NAMED: usize = 3;
 
 pub fn warnings(
     survey: &Survey,

@@ -6,16 +6,16 @@ use advisor_results::Invocation;
 use advisor_results::survey::{Scope, ScopeId, ScopeKind};
 
 use super::rows;
-use super::selection::{Item, Label, Selection};
+use super::selection::{Item, Label, Selection, file_name};
 use super::tree::Tree;
 use crate::text::{BOLD, next_command, paragraph, seconds, short_path};
 
-const MOST_NESTS: usize = 4;
+const MOST_NESTS: usize = 5;
 const MOST_INNER_LOOPS: usize = 2;
 /// An inner loop with this share of its outer loop's time is another way to thread the same work.
 const SAME_WORK: f64 = 0.85;
 /// The percentage of the time from which a loop, a recursion or each of two calls has much of it.
-const MUCH_PERCENT: f64 = 20.0;
+const MUCH_PERCENT: f64 = 15.0;
 const LEAST_OBSERVATIONS: u32 = 30;
 /// Instances are called short if they are known to last no longer than this.
 const SHORT_INSTANCE_S: f64 = 0.003;
@@ -26,8 +26,8 @@ struct Nest {
     total_s: f64,
     /// The loop that most of its time is in, if there is one.
     within: Option<ScopeId>,
-    /// Most of its time is in other loops, be it one or several.
-    is_enclosed: bool,
+    /// How many loops are around it, on average.
+    depth: usize,
     alternatives: Vec<ScopeId>,
     too_short: Vec<ScopeId>,
 }
@@ -62,61 +62,66 @@ impl Adviser<'_> {
 
     /// Those with much time first, and among them the outermost.
     fn nests(&self) -> Vec<Nest> {
+        let hot = rows::loops(self.selection).into_iter().filter_map(|row| {
+            let id = self.loop_id(row.item)?;
+            self.selection
+                .is_hot(self.scope(id), row.total_s)
+                .then(|| self.nest_of_one(id, row.total_s))
+        });
+        let mut hot: Vec<_> = hot.collect();
+        hot.sort_by_key(|nest| nest.depth);
         let mut nests: Vec<Nest> = Vec::new();
         let mut nest_of: BTreeMap<ScopeId, usize> = BTreeMap::new();
-        for row in rows::loops(self.selection) {
-            let Some(id) = self
-                .loop_id(row.item)
-                .filter(|&id| self.selection.is_hot(self.scope(id), row.total_s))
-            else {
-                break;
+        for nest in hot {
+            let id = nest.outer;
+            let around = nest.within.and_then(|within| nest_of.get(&within).copied());
+            let is_same_work = |index: usize| {
+                (SAME_WORK..1.0 / SAME_WORK).contains(&(nest.total_s / nests[index].total_s))
             };
-            let loops_around = self.loops_around(id);
-            let is_most = |cpu_s: f64| cpu_s > row.total_s / 2.0;
-            let within = loops_around.iter().find(|&(_, &cpu_s)| is_most(cpu_s)).map(|(&id, _)| id);
-            let around = within.and_then(|within| nest_of.get(&within).copied());
             let index = match around {
                 Some(index) if self.short_instance_s(id).is_some() => {
                     nests[index].too_short.push(id);
                     index
                 }
-                Some(index) if row.total_s >= SAME_WORK * nests[index].total_s => {
+                Some(index) if is_same_work(index) => {
                     nests[index].alternatives.push(id);
                     index
                 }
                 _ => {
-                    nests.push(Nest {
-                        outer: id,
-                        total_s: row.total_s,
-                        within,
-                        is_enclosed: is_most(loops_around.values().sum()),
-                        alternatives: Vec::new(),
-                        too_short: Vec::new(),
-                    });
+                    nests.push(nest);
                     nests.len() - 1
                 }
             };
             nest_of.insert(id, index);
         }
-        nests.sort_by_key(|nest| {
-            (self.selection.percent(nest.total_s) < MUCH_PERCENT, nest.is_enclosed)
-        });
+        nests.retain(|nest| nest.depth == 0 || self.short_instance_s(nest.outer).is_none());
+        nests.sort_by_key(|nest| self.selection.percent(nest.total_s) < MUCH_PERCENT);
         nests
     }
 
-    /// A loop's time, by the innermost other loop that it ran under.
-    fn loops_around(&self, id: ScopeId) -> BTreeMap<ScopeId, f64> {
-        let mut times = BTreeMap::new();
+    fn nest_of_one(&self, id: ScopeId, total_s: f64) -> Nest {
+        let mut time_within: BTreeMap<ScopeId, f64> = BTreeMap::new();
+        let mut depth = 0.0;
         for (index, node) in
             self.tree.0.iter().enumerate().filter(|(_, node)| node.item == Item::Scope(id))
         {
             let above: Vec<_> =
                 self.tree.ancestors(index).filter_map(|above| self.loop_id(above.item)).collect();
             if let Some(&around) = above.first().filter(|_| !above.contains(&id)) {
-                *times.entry(around).or_default() += node.total_s;
+                *time_within.entry(around).or_default() += node.total_s;
+                depth += above.len() as f64 * node.total_s / total_s;
             }
         }
-        times
+        let within =
+            time_within.into_iter().find(|&(_, cpu_s)| cpu_s > total_s / 2.0).map(|(id, _)| id);
+        Nest {
+            outer: id,
+            total_s,
+            within,
+            depth: depth.round() as usize,
+            alternatives: Vec::new(),
+            too_short: Vec::new(),
+        }
     }
 
     /// The most that a loop's instances can last on average, if that is short. Each time the next
@@ -128,30 +133,33 @@ impl Adviser<'_> {
         (exits.observed >= LEAST_OBSERVATIONS && longest_s <= SHORT_INSTANCE_S).then_some(longest_s)
     }
 
-    /// As `--loop` takes it, with a column only if an outer loop starts on the same line.
+    /// For a sentence: by the file's name alone, unless another file has the same.
     fn place(&self, id: ScopeId) -> String {
         let scope = self.scope(id);
-        let Some(file) = &scope.file else { return Label::of(scope).origin() };
+        let Some(file) = scope.file.as_deref() else { return Label::of(scope).origin() };
+        let mut files =
+            self.selection.survey.scopes.iter().filter_map(|scope| scope.file.as_deref());
+        let is_shared = files.any(|other| other != file && file_name(other) == file_name(file));
+        self.loop_argument(
+            scope,
+            if is_shared { short_path(self.invocation, file) } else { file_name(file) },
+        )
+    }
+
+    /// As `--loop` takes it, with a column only if an outer loop starts on the same line.
+    fn loop_argument(&self, scope: &Scope, file: &str) -> String {
         let is_before = |other: &Scope| {
             other.kind.is_loop()
                 && (&other.file, other.line) == (&scope.file, scope.line)
                 && other.column < scope.column
         };
-        let needs_column =
-            scope.kind.is_loop() && self.selection.survey.scopes.iter().any(is_before);
-        let column = if needs_column { format!(":{}", scope.column) } else { String::new() };
-        format!("{}:{}{column}", self.short_name(file), scope.line)
-    }
-
-    /// A file outside the working folder goes by its name alone, unless another has the same.
-    fn short_name<'f>(&self, file: &'f str) -> &'f str {
-        let path = short_path(self.invocation, file);
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let files = self.selection.survey.scopes.iter().filter_map(|scope| scope.file.as_deref());
-        let is_shared = files
-            .filter(|other| *other != file)
-            .any(|other| other.rsplit('/').next() == Some(name));
-        if path.starts_with('/') && !is_shared { name } else { path }
+        match (scope.line, scope.column) {
+            (0, _) => file.to_owned(),
+            (line, column) if self.selection.survey.scopes.iter().any(is_before) => {
+                format!("{file}:{line}:{column}")
+            }
+            (line, _) => format!("{file}:{line}"),
+        }
     }
 
     fn entry(&self, total_s: f64, sentence: &str) -> String {
@@ -197,8 +205,9 @@ impl Adviser<'_> {
             );
             text += &paragraph(INDENT, &sentence);
         }
-        if scope.kind != ScopeKind::MachineLoop {
-            text += &format!("{INDENT}{}\n", self.command(&self.place(nest.outer)));
+        if let Some(file) = scope.file.as_ref().filter(|_| scope.kind != ScopeKind::MachineLoop) {
+            let place = self.loop_argument(scope, short_path(self.invocation, file));
+            text += &format!("{INDENT}{}\n", self.command(&place));
         }
         text
     }

@@ -49,7 +49,7 @@ pub(super) fn may_iterate(name: &str) -> bool {
 /// `<Type as Trait>::method` becomes `Type::method`, and long generic arguments become `<…>`.
 pub(super) fn readable(name: &str) -> String {
     let mut shown = String::new();
-    let mut rest = name;
+    let mut rest = name.strip_suffix(" const").unwrap_or(name);
     while let Some(open) = rest.find('<') {
         let (before, from_open) = rest.split_at(open);
         shown += before;
@@ -106,6 +106,7 @@ mod tests {
             ("sum<double>", "sum<double>"),
             ("std::vector<int, std::allocator<int> >::push_back", "std::vector<…>::push_back"),
             ("Big::operator<<", "Big::operator<<"),
+            ("Big::size const", "Big::size"),
             ("Set<int>::operator<", "Set<int>::operator<"),
         ] {
             assert_eq!(readable(name), shown);

@@ -111,12 +111,20 @@ impl Placer<'_> {
         };
         let source = self.source(location);
         scope.file = Some(source.path.display().to_string());
+        // gcc records no more of a lambda's name than this.
+        if name == "operator()"
+            && let Some(outer) =
+                source.outline.as_ref().and_then(|outline| outline.function_at(position(location)))
+            && !outer.ends_with("operator()")
+        {
+            scope.function = format!("{outer}::{{lambda}}");
+        }
         let mut call = Call {
             line: location.line,
             may_iterate: frame.function.as_deref().is_none_or(names::may_iterate),
             // The parser may not have seen the function, if it was given other flags than the compiler.
             needs_machine_loops: source.outline.as_ref().is_none_or(|outline| {
-                !outline.is_rust() && !outline.is_in_function(position(location))
+                !outline.is_rust() && outline.function_at(position(location)).is_none()
             }),
             ..Call::bare(self.scopes.intern(scope, Some(&source)))
         };

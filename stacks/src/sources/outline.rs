@@ -3,14 +3,14 @@
 use std::ops::{Range, RangeInclusive};
 
 use advisor_results::Language;
-use advisor_source::{Loop, LoopKind, Position, SourceFile};
+use advisor_source::{Function, Loop, LoopKind, Position, SourceFile};
 
 use super::Text;
 
 pub(crate) struct Outline {
     language: Language,
     loops: Vec<Loop>,
-    functions: Vec<Range<Position>>,
+    functions: Vec<Function>,
     /// The lines of each `macro_rules!`.
     macro_definitions: Vec<RangeInclusive<u32>>,
     pub(super) parse_error: Option<String>,
@@ -21,7 +21,7 @@ impl Outline {
         Self {
             language: file.language(),
             loops: file.loops(),
-            functions: file.functions().iter().map(|found| found.start..found.end).collect(),
+            functions: file.functions(),
             macro_definitions: macro_definitions(text),
             parse_error: file.parse_error().map(str::to_owned),
         }
@@ -35,13 +35,15 @@ impl Outline {
     /// Whether code at `position` is written where it runs, and not in a macro's definition or a
     /// fragment that is included in a function.
     pub fn is_in_place(&self, position: Position) -> bool {
-        self.is_in_function(position)
+        self.function_at(position).is_some()
             && !self.macro_definitions.iter().any(|lines| lines.contains(&position.line))
     }
 
-    pub fn is_in_function(&self, position: Position) -> bool {
-        let lines = |span: &Range<Position>| span.start.line..=span.end.line;
-        self.functions.iter().any(|span| lines(span).contains(&position.line))
+    /// The name of the innermost named function on whose lines `position` is.
+    pub fn function_at(&self, position: Position) -> Option<&str> {
+        let holds_line =
+            |found: &&Function| (found.start.line..=found.end.line).contains(&position.line);
+        Some(&self.functions.iter().rfind(holds_line)?.name)
     }
 
     /// Whether `text` starts a C or C++ loop that is not among those of its line.
