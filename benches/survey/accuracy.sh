@@ -33,7 +33,7 @@ for build in "${builds[@]}"; do
     for sampler in perf no-privilege no-perf; do
         wrapper=(./restrict "$sampler")
         [[ $sampler == perf ]] && wrapper=()
-        "${wrapper[@]}" "$ADVISOR" survey -- ./self_timed 6 >expected 2>/dev/null
+        "${wrapper[@]}" "$ADVISOR" survey --interval 1 -- ./self_timed 6 >expected 2>/dev/null
         printf '%-8s %-13s %8d %7.2f points %11.2f%%\n' "$build" "$sampler" "$(field samples)" \
             "$(largest_error)" "$(field incomplete_percent --view summary | awk '{ print 100 - $1 }')"
     done

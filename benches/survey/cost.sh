@@ -10,7 +10,7 @@ pairs() { seq "${PAIRS:-7}"; }
 # slowdown LABEL DEPTH COMMAND...: by the program's own clock.
 slowdown() {
     for _ in $(pairs); do
-        echo "$(./steady 800 "$2") $("${@:3}" -- ./steady 800 "$2" 2>/dev/null)"
+        echo "$(./steady 2000 "$2") $("${@:3}" -- ./steady 2000 "$2" 2>/dev/null)"
     done | awk '{ print 100 * ($2 / $1 - 1) }' | median | xargs printf 'slowdown, %-28s %5.1f%%\n' "$1"
 }
 
@@ -29,11 +29,11 @@ slowdown ptrace 10 "$ADVISOR" survey --sampler ptrace
 slowdown '5,000 frames deep' 5000 "$ADVISOR" survey
 slowdown 'perf record' 10 perf_record
 
-for _ in $(pairs); do echo "$(beyond "$ADVISOR" survey) $(beyond perf_record_and_report)"; done >times
-printf 'beyond the program: %.2f s, perf %.2f s, ratio %.2f\n' "$(cut -d ' ' -f 1 times | median)" \
-    "$(cut -d ' ' -f 2 times | median)" "$(awk '{ print $1 / $2 }' times | median)"
+for _ in $(pairs); do echo "$(beyond "$ADVISOR" survey) $(beyond perf_record_and_report)"; done >extra.txt
+printf 'beyond the program: %.2f s, perf %.2f s, ratio %.2f\n' "$(cut -d ' ' -f 1 extra.txt | median)" \
+    "$(cut -d ' ' -f 2 extra.txt | median)" "$(awk '{ print $1 / $2 }' extra.txt | median)"
 
-for rounds in 800 8000; do
+for rounds in 2000 20000; do
     rm -rf growth
     command time -f %M -o memory "$ADVISOR" survey -r growth -- ./steady "$rounds" 10 &>/dev/null
     printf '%6d samples: result %d bytes, memory %d kB\n' "$(field samples growth)" \

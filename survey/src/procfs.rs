@@ -27,12 +27,16 @@ pub struct Status {
     pub name: String,
     pub state: State,
     pub parent: i32,
+    /// The CPU that it is on, or last was.
+    pub cpu: Option<usize>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Times {
-    pub on_cpu: Duration,
-    pub waiting_for_cpu: Duration,
+#[derive(Debug, Clone, Copy)]
+pub struct Scheduling {
+    /// Exact once the thread has left its CPU, and up to a scheduler tick behind before that.
+    pub cpu_time: Duration,
+    /// Spent runnable, waiting for a CPU.
+    pub waiting_time: Duration,
 }
 
 impl Task {
@@ -57,15 +61,17 @@ impl Task {
             name: before.split_once('(')?.1.to_owned(),
             state,
             parent: fields.next()?.parse().ok()?,
+            cpu: fields.nth(34).and_then(|field| field.parse().ok()),
         })
     }
 
-    pub fn times(self) -> Option<Times> {
+    pub fn scheduling(self) -> Option<Scheduling> {
         let text = self.read("schedstat")?;
-        let mut times = text.split(' ').map(|field| field.parse().ok().map(Duration::from_nanos));
-        let times = Times { on_cpu: times.next()??, waiting_for_cpu: times.next()?? };
+        let mut fields = text.split_whitespace();
+        let cpu_time = Duration::from_nanos(fields.next()?.parse().ok()?);
+        let waiting_time = Duration::from_nanos(fields.next()?.parse().ok()?);
         // A kernel that keeps no such statistics gives zeros.
-        (!times.on_cpu.is_zero()).then_some(times)
+        (fields.next()? != "0").then_some(Scheduling { cpu_time, waiting_time })
     }
 
     pub fn maps(self) -> Vec<u8> {
@@ -80,7 +86,7 @@ impl Task {
 
     /// The start of a file, with as few system calls as can be: this is done at every sample.
     fn read(self, name: &str) -> Option<String> {
-        let mut buffer = [0; 128];
+        let mut buffer = [0; 1024];
         let length = File::open(self.path(name)).ok()?.read_at(&mut buffer, 0).ok()?;
         Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
     }

@@ -191,6 +191,11 @@ impl Recorder {
             );
             warnings.push(Warning::new("kernel-time", message));
         }
+        if self.tracer.waiting_time.as_secs_f64() > (survey.total().cpu_s / 2.0).max(0.1) {
+            let message = "the program often waited for a CPU, and the ptrace sampler then favours the system \
+                           calls at which it was preempted; measure again with more idle CPUs";
+            warnings.push(Warning::new("busy-machine", message));
+        }
         if survey.quality.sampler == Sampler::Ptrace && self.tracer.was_refused() {
             let message = format!(
                 "some threads could not be traced, so their time is missing; {HOW_TO_ALLOW}"

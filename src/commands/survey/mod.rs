@@ -47,7 +47,7 @@ struct Sampling {
     #[arg(long, value_enum, default_value = "auto")]
     sampler: Sampler,
     /// CPU time between samples, in milliseconds
-    #[arg(long, value_name = "MS", default_value = "1", value_parser = parse_interval)]
+    #[arg(long, value_name = "MS", default_value = "2", value_parser = parse_interval)]
     interval: Duration,
     /// Stop collecting after this long (seconds, or 500ms); the program runs on
     #[arg(long, value_name = "TIME", value_parser = parse_time)]

@@ -2,11 +2,12 @@
 //!
 //! At each tick of a clock that is independent of the program, every runnable thread is stopped and
 //! unwound. A thread in the kernel stops as it returns, so system calls and page faults count toward
-//! the code that caused them. A sample stands for the ticks that it covers, less the share of that
-//! time which the thread spent waiting for a CPU.
+//! the code that caused them. A sample stands for the ticks that it covers.
 
+mod account;
 mod memory;
 mod stop;
+mod wakeups;
 
 use std::time::Duration;
 
@@ -16,16 +17,18 @@ use nix::errno::Errno;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clock;
-use crate::procfs::{self, Family, State, Task, Times};
+use crate::procfs::{self, Family, State, Task};
 use crate::profile::Profile;
+use account::Account;
 use memory::RemoteMemory;
 use stop::{Event, Progress, Seized, Stop};
 
 /// Ticks are spread out until stops take no more than one part in this many of a thread's time.
-const TIME_PER_PAUSE: u32 = 20;
+const TIME_PER_PAUSE: u32 = 25;
 /// A running thread stops within this, so the sampler waits for it without sleeping.
 const SPIN: Duration = Duration::from_micros(100);
 const NAP: Duration = Duration::from_micros(20);
+
 /// New threads are looked for this often even if none seems to have started.
 const RESCAN: Duration = Duration::from_millis(100);
 
@@ -33,11 +36,7 @@ struct Thread {
     /// Absent until the thread is first seen, and after it calls `exec`.
     id: Option<ThreadId>,
     seized: Option<Seized>,
-    /// The length of the ticks that its next sample covers.
-    owed: Duration,
-    times: Option<Times>,
-    /// The share of its runnable time that the thread lately spent on a CPU.
-    cpu_share: f64,
+    account: Account,
 }
 
 #[derive(Default)]
@@ -63,9 +62,14 @@ pub struct Tracer {
     processes: FxHashMap<i32, Process>,
     refused: FxHashSet<Task>,
     last_tick: Duration,
+    due: Duration,
+    /// Where the runnable threads were at the last tick.
+    busy_cpus: Vec<usize>,
     mean_pause: Duration,
     buffer: Vec<u8>,
     pub samples: u64,
+    /// How long the sampled threads waited for a CPU.
+    pub waiting_time: Duration,
 }
 
 /// Whether a child has ended. Its status is left to be collected.
@@ -75,6 +79,7 @@ pub fn has_ended(child: i32) -> bool {
 
 impl Tracer {
     pub fn new(interval: Duration) -> Self {
+        wakeups::ask_for_prompt_wakeups();
         Self {
             interval,
             child: None,
@@ -83,9 +88,12 @@ impl Tracer {
             processes: FxHashMap::default(),
             refused: FxHashSet::default(),
             last_tick: clock::now(),
+            due: Duration::ZERO,
+            busy_cpus: Vec::new(),
             mean_pause: Duration::ZERO,
             buffer: Vec::new(),
             samples: 0,
+            waiting_time: Duration::ZERO,
         }
     }
 
@@ -122,21 +130,29 @@ impl Tracer {
         !self.refused.is_empty()
     }
 
-    /// Takes the samples of one tick, and returns at the next.
+    /// Waits for the next tick, and takes its samples.
     pub fn tick(&mut self, profile: &mut Profile) {
+        std::thread::sleep(self.due.saturating_sub(clock::now()));
         let start = clock::now();
         let elapsed = start - std::mem::replace(&mut self.last_tick, start);
+
         self.take_census(start);
         if profile.collecting {
-            self.interrupt_runnable(elapsed, profile);
+            let runnable = self.count_tick(elapsed, profile);
+            self.interrupt(runnable, profile);
+        } else {
+            // Time that passes in a pause is not owed to later samples.
+            self.threads
+                .iter_mut()
+                .for_each(|(&task, thread)| thread.account = Account::open(task.scheduling()));
         }
         // Jitter keeps the ticks from locking on to a rhythm of the program.
-        let gap = self
-            .interval
-            .max(self.mean_pause * TIME_PER_PAUSE)
-            .mul_f64(0.75 + fastrand::f64() / 2.0);
-        self.wait_for_stops(start + gap, profile);
-        std::thread::sleep((start + gap).saturating_sub(clock::now()));
+        self.due = start + self.mean_gap().mul_f64(0.75 + fastrand::f64() / 2.0);
+        self.wait_for_stops(self.due, profile);
+    }
+
+    fn mean_gap(&self) -> Duration {
+        self.interval.max(self.mean_pause * TIME_PER_PAUSE)
     }
 
     /// Lets go of every thread. One that cannot be is released when Advisor exits.
@@ -159,23 +175,33 @@ impl Tracer {
         }
     }
 
-    fn interrupt_runnable(&mut self, elapsed: Duration, profile: &mut Profile) {
-        let mut runnable = Vec::new();
+    /// Counts a tick for each thread, and returns those to stop.
+    fn count_tick(&mut self, elapsed: Duration, profile: &mut Profile) -> Vec<Task> {
+        let tick = self.mean_gap();
+        let (mut runnable, mut busy_cpus) = (Vec::new(), Vec::new());
         self.threads.retain(|&task, thread| {
             let status = task.status().filter(|status| status.state != State::Ended);
             let Some(status) = status else { return thread.seized.is_some() };
             let id = thread.identify(task, status.name, self.census.is_some(), profile);
-            match &thread.seized {
-                Some(seized) if !seized.is_finishing_call() => thread.owed += elapsed,
-                _ if status.state == State::Blocked => profile.add_blocked(id, elapsed),
-                Some(_) => thread.owed += elapsed,
-                None => {
-                    thread.owed += elapsed;
-                    runnable.push(task);
-                }
+            let is_stopping =
+                thread.seized.as_ref().is_some_and(|seized| !seized.is_finishing_call());
+
+            busy_cpus.extend(status.cpu.filter(|_| status.state == State::Runnable));
+            if status.state == State::Blocked && !is_stopping {
+                profile.add_blocked(id, elapsed);
+                thread.account.note_sleep();
+            } else {
+                // If the sampler was kept waiting, the thread need not have run throughout.
+                thread.account.add_tick(elapsed.min(tick * 2));
+                runnable.extend(thread.seized.is_none().then_some(task));
             }
             true
         });
+        self.busy_cpus = busy_cpus;
+        runnable
+    }
+
+    fn interrupt(&mut self, runnable: Vec<Task>, profile: &mut Profile) {
         let mut mapped = FxHashSet::default();
         for &task in runnable.iter().filter(|task| mapped.insert(task.pid)) {
             self.processes.entry(task.pid).or_default().read_maps(task, profile);
@@ -195,7 +221,9 @@ impl Tracer {
                     if error != Errno::ESRCH && is_alive {
                         self.refused.insert(task);
                     }
-                    self.threads.entry(task).and_modify(|thread| thread.owed = Duration::ZERO)
+                    self.threads
+                        .entry(task)
+                        .and_modify(|thread| thread.account = Account::open(task.scheduling()))
                 }
             };
         }
@@ -203,13 +231,14 @@ impl Tracer {
 
     fn wait_for_stops(&mut self, deadline: Duration, profile: &mut Profile) {
         let start = clock::now();
+        let may_spin = nix::sched::sched_getcpu().is_ok_and(|cpu| !self.busy_cpus.contains(&cpu));
         let seized = self.threads.iter().filter(|(_, thread)| thread.seized.is_some());
         let mut pending: Vec<Task> = seized.map(|(&task, _)| task).collect();
         loop {
             pending.retain(|&task| self.poll(task, profile));
             match clock::now() {
                 now if pending.is_empty() || now >= deadline => return,
-                now if now < start + SPIN => std::thread::yield_now(),
+                now if may_spin && now < start + SPIN => std::hint::spin_loop(),
                 _ => std::thread::sleep(NAP),
             }
         }
@@ -230,14 +259,17 @@ impl Tracer {
                 sampled = Some(self.unwind(task, &seized, &stop, profile));
                 // The first sight of a library is slow, and says nothing about later stops.
                 let pause = (clock::now() - stopped_at).min(self.mean_pause * 4 + NAP);
-                self.mean_pause = (self.mean_pause * 31 + pause) / 32;
+                self.mean_pause = (self.mean_pause * 7 + pause) / 8;
                 !seized.release(&stop)
             }
         };
+        let tick = self.mean_gap();
         if let Some(thread) = self.threads.get_mut(&task) {
             thread.seized = is_attached.then_some(seized);
             if let Some((stack, id)) = sampled.zip(thread.id) {
-                profile.add_sample(id, &stack, thread.settle(task, self.interval));
+                let settled = thread.account.settle(task.scheduling(), tick);
+                profile.add_sample(id, &stack, settled.weight);
+                self.waiting_time += settled.waited;
                 self.samples += 1;
             }
         }
@@ -278,7 +310,7 @@ impl Process {
 
 impl Thread {
     fn new(task: Task) -> Self {
-        Self { id: None, seized: None, owed: Duration::ZERO, times: task.times(), cpu_share: 1.0 }
+        Self { id: None, seized: None, account: Account::open(task.scheduling()) }
     }
 
     /// The thread's id in the profile. It gets a new one if its process now runs another program.
@@ -298,21 +330,5 @@ impl Thread {
             .unwrap_or_else(|| profile.add_thread(task, &procfs::program_name(task.pid), &name));
         profile.thread(id).name = name;
         *self.id.insert(id)
-    }
-
-    /// The CPU time that the sample just taken stands for.
-    fn settle(&mut self, task: Task, interval: Duration) -> Duration {
-        let owed = std::mem::take(&mut self.owed);
-        let now = task.times();
-        let Some((before, now)) = std::mem::replace(&mut self.times, now).zip(now) else {
-            return owed;
-        };
-        let on_cpu = now.on_cpu.saturating_sub(before.on_cpu);
-        let runnable = on_cpu + now.waiting_for_cpu.saturating_sub(before.waiting_for_cpu);
-        if !runnable.is_zero() {
-            self.cpu_share = on_cpu.div_duration_f64(runnable);
-        }
-        // If the sampler itself was kept waiting, the thread need not have been runnable throughout.
-        owed.mul_f64(self.cpu_share).min(on_cpu.max(interval * 2))
     }
 }
