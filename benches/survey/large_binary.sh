@@ -9,7 +9,7 @@ sources=meshopt/vendor/src
 g++ -O2 -g -c -I "$sources" "$here/programs/simplify.cpp" "$sources"/{allocator,simplifier,vcacheoptimizer}.cpp
 objcopy --wildcard --localize-symbol='meshopt_*' simplifier.o ballast.o
 ballast=()
-for _ in {1..400}; do ballast+=(ballast.o); done
+for _ in {1..800}; do ballast+=(ballast.o); done
 g++ -Wl,--allow-multiple-definition simplify.o allocator.o simplifier.o vcacheoptimizer.o "${ballast[@]}" -o large
 size -A large | awk '/^\.debug/ { bytes += $2 } END { printf "debug info: %d MB\n", bytes / 1e6 }'
 
