@@ -159,6 +159,7 @@ pub fn run(Args { loops, report, common, target }: Args) -> Result<i32> {
 fn announce(repeat: Repeat) {
     let (cause, aim) = match repeat {
         Repeat::ShortTasks => ("The tasks are very short", "time the sites without task markers"),
+        Repeat::ShortInstances => ("The sites are very short too", "time it with no markers"),
         Repeat::HiddenTasks => ("Long tasks hide among short ones", "time them apart"),
     };
     anstream::eprintln!("\n{cause}: running again, silently, to {aim}.");

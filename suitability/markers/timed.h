@@ -34,11 +34,17 @@ __attribute__((__always_inline__)) static __inline__ void __advisor_end(__adviso
     __advisor_size __advisor_site __attribute__((__cleanup__(__advisor_end))) = \
         __advisor_mark(__ADVISOR_SITE_BEGIN, (__advisor_size)name, (__advisor_size)file, line)
 
+__attribute__((__noinline__, __nothrow__, __cold__)) static __advisor_size __advisor_next_stride(void)
+{
+    __advisor_mark(__ADVISOR_COUNTED_ITERATION, (__advisor_size)&__advisor_countdown, 0, 0);
+    return __advisor_countdown;
+}
+
+/* With one store on both paths, the compiler carries the count in a register and never loads it. */
 #define __ADVISOR_ITERATION() \
-    (__builtin_expect(__advisor_countdown > 1, 1) \
-         ? (void)--__advisor_countdown \
-         : (void)__advisor_mark(__ADVISOR_COUNTED_ITERATION, \
-                                (__advisor_size)&__advisor_countdown, 0, 0))
+    (void)(__advisor_countdown = __builtin_expect(__advisor_countdown > 1, 1) \
+                                     ? __advisor_countdown - 1 \
+                                     : __advisor_next_stride())
 
 /* Runs first in the marker function of advisor-annotate.h, whose kind is a constant. */
 #if __ADVISOR_TIMES_TASKS

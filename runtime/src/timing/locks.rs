@@ -1,8 +1,9 @@
-//! Times lock holds. Where they come faster than one a microsecond, one stands for several.
+//! Times lock holds. Where they come too fast to time each, one stands for several.
 
 use super::clock::TICKS_PER_MICROSECOND;
 use super::layout::{Entry, Recording};
 
+const TIMED_EVERY: u64 = 6 * TICKS_PER_MICROSECOND;
 const LONGEST_SKIP: u64 = 256;
 const SAMPLERS: usize = 64;
 const MOST_HELD: usize = 64;
@@ -58,9 +59,8 @@ impl Locks {
         let sampler = &mut self.samplers[hold.line % SAMPLERS];
         (hold.weight, hold.start, hold.since) =
             (sampler.seen - sampler.seen_when_timed, now, sampler.last_timed);
-        let per_microsecond =
-            TICKS_PER_MICROSECOND * hold.weight / now.saturating_sub(hold.since).max(1);
-        let skip = per_microsecond.min(sampler.seen / 32).min(LONGEST_SKIP);
+        let affordable = TIMED_EVERY * hold.weight / now.saturating_sub(hold.since).max(1);
+        let skip = affordable.min(sampler.seen / 32).min(LONGEST_SKIP);
         // A fixed skip could fall in step with the keys.
         sampler.next_timed = sampler.seen + 1 + recording.random_below(2 * skip + 1);
         (sampler.seen_when_timed, sampler.last_timed) = (sampler.seen, now);

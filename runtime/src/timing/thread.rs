@@ -198,6 +198,7 @@ impl Thread {
             }
         }
         self.recording.totals.dropped += u64::from(is_skipped != Some(true));
+        self.recording.totals.marker_ticks += self.marker_cost / 4;
         self.recording.skip();
         SKIPPED
     }

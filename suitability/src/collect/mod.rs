@@ -1,12 +1,8 @@
 //! Builds the program with markers, runs it, and gathers its timings.
-//!
-//! A marker in a very short task changes the code around it: it stops vectorisation, for one. So if
-//! tasks turn out to be that short, a second build that marks only the sites gives their true time,
-//! and the first run gives only the shape. Short tasks are also timed in groups, so if long ones turn
-//! up among them, a run that reads the clock more often gives the shape.
 
 mod markers;
 mod places;
+mod repeats;
 mod run;
 mod samples;
 mod timings;
@@ -14,30 +10,17 @@ mod warnings;
 
 use std::path::{Path, PathBuf};
 
-use advisor_program::{Built, Input, LoopChoice, Marked, Program, Sites, interrupted};
+use advisor_program::{Input, LoopChoice, Marked, Program, Sites};
 use advisor_results::Warning;
 use advisor_results::suitability::{Site, Suitability};
-use advisor_runtime::timing::DEFAULT_LONGEST_STRIDE;
 use advisor_source::Marks;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use markers::timed_variant;
-use run::{Purpose, Run, run};
+pub use repeats::Repeat;
+use repeats::{Repeater, counterpart, has_short_tasks};
+use run::{Purpose, run};
 use timings::{TimedSite, Timings};
-
-/// Tasks shorter than this are distorted by their markers.
-const SHORT_TASK_S: f64 = 50e-9;
-/// A site with less of the elapsed time is not worth another run.
-const NEGLIGIBLE_SHARE: f64 = 0.01;
-/// The markers' cost is known only roughly, so a greater share of it leaves the times in doubt.
-const TOLERABLE_MARKER_SHARE: f64 = 0.1;
-
-/// Why the program is run again.
-#[derive(Debug, Clone, Copy)]
-pub enum Repeat {
-    ShortTasks,
-    HiddenTasks,
-}
 
 pub struct Collected {
     pub suitability: Suitability,
@@ -66,27 +49,17 @@ pub fn collect(
     let built = marked.as_ref().map_or(&plain, |marked| &marked.built);
     let first = run(built, &mut input, Purpose::Tasks, search_dirs)?;
     let mut warnings = Vec::new();
-    let is_complete = first.exit < 128 && !first.timings.was_cut_short;
-    let mut repeat = |reason, built: &Built, purpose| {
-        before_repeat(reason);
-        let again = run(built, &mut input, purpose, search_dirs)?;
-        ensure!(did_the_same(&first, &again), "it did other work or ended differently");
-        Ok(again)
+    let mut repeater = Repeater {
+        first: &first,
+        input,
+        search_dirs,
+        before_repeat: &before_repeat,
+        warnings: &mut warnings,
     };
-    let mut usable =
-        |run: Result<Run>| run.map_err(|error| warnings.push(warnings::repeat_failed(&error))).ok();
-    let finer = stride_to_resolve(&first).filter(|_| is_complete && !interrupted()).and_then(
-        |longest_stride| {
-            usable(repeat(Repeat::HiddenTasks, built, Purpose::Shape { longest_stride }))
-        },
-    );
-    let is_wanted = is_complete && !interrupted() && is_distorted(&first);
-    let unmarked = sites.as_ref().filter(|_| is_wanted).and_then(|sites| {
-        let marked = build(sites, Marks::Instances);
-        usable(
-            marked.and_then(|marked| repeat(Repeat::ShortTasks, &marked.built, Purpose::SiteTimes)),
-        )
-    });
+    let finer = repeater.for_shape(built);
+    let unmarked = sites
+        .as_ref()
+        .and_then(|sites| repeater.for_site_times(&plain, || build(sites, Marks::Instances)));
 
     let truest = unmarked.as_ref().unwrap_or(&first);
     let mut shapes = finer.map_or_else(|| first.timings.clone(), |finer| finer.timings);
@@ -110,18 +83,6 @@ pub fn collect(
     let elapsed_s = truest.elapsed_s.max(in_sites);
     let suitability = Suitability { elapsed_s, cpu_s: truest.cpu_s, peak_bytes, machine, sites };
     Ok(Collected { suitability, warnings, program_exit: first.exit })
-}
-
-/// If long tasks hid in long strides, the shortest stride that would not double the run's time.
-fn stride_to_resolve(run: &Run) -> Option<u64> {
-    let sites = &run.timings.sites;
-    let matters = |timed: &&TimedSite| {
-        timed.guessed_s > NEGLIGIBLE_SHARE * run.elapsed_s.max(warnings::SHORT_RUN_S)
-    };
-    sites.iter().filter(matters).find(|timed| timed.has_hidden_tasks())?;
-    let tasks: u64 = sites.iter().map(|timed| timed.site.tasks).sum();
-    let stride = (tasks as f64 * SHORT_TASK_S / run.elapsed_s).ceil() as u64;
-    Some(stride).filter(|&stride| stride < DEFAULT_LONGEST_STRIDE / 4)
 }
 
 /// Lists the sites that never ran too, and warns of those that could not be marked.
@@ -151,34 +112,4 @@ fn choice_of(site: &Site, loops: &[LoopChoice]) -> Option<String> {
     let choice = loops.iter().find(|choice| choice.line == site.line && is_file(&choice.file))?;
     let column = choice.column.map(|column| format!(":{column}")).unwrap_or_default();
     Some(format!("{}:{}{column}", choice.file.display(), choice.line))
-}
-
-fn has_short_tasks(timed: &TimedSite, run: &Run) -> bool {
-    let site = &timed.site;
-    site.tasks > 0
-        && site.mean_task_s < SHORT_TASK_S
-        && site.serial_s > NEGLIGIBLE_SHARE * run.elapsed_s
-}
-
-fn has_costly_markers(run: &Run) -> bool {
-    let in_sites: f64 = run.timings.sites.iter().map(|timed| timed.site.top_level_s).sum();
-    run.timings.marker_s > TOLERABLE_MARKER_SHARE * in_sites
-        && run.timings.marker_s > NEGLIGIBLE_SHARE * run.elapsed_s + 1e-3
-}
-
-fn is_distorted(run: &Run) -> bool {
-    has_costly_markers(run) || run.timings.sites.iter().any(|timed| has_short_tasks(timed, run))
-}
-
-fn counterpart<'a>(run: &'a Run, timed: &TimedSite) -> Option<&'a TimedSite> {
-    let site = &timed.site;
-    run.timings.find(&site.name, &site.file, site.line).map(|index| &run.timings.sites[index])
-}
-
-fn did_the_same(first: &Run, second: &Run) -> bool {
-    let ran_as_often = |timed: &TimedSite| {
-        counterpart(second, timed).map_or(0, |again| again.outermost_instances)
-            == timed.outermost_instances
-    };
-    first.exit == second.exit && !interrupted() && first.timings.sites.iter().all(ran_as_often)
 }

@@ -21,6 +21,8 @@ pub(super) enum Purpose {
     Shape { longest_stride: u64 },
     /// A silent run, for the sites' times alone.
     SiteTimes,
+    /// A silent run with no runtime, for the elapsed time alone.
+    Elapsed,
 }
 
 pub(super) struct Run {
@@ -42,10 +44,14 @@ pub(super) fn run(
     let mut run = Run { exit: 0, elapsed_s: 0.0, cpu_s: 0.0, timings: Timings::default() };
     for launch in &built.launches {
         let dir = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
-        let mut command = launch.preloading(&library);
+        let mut command = if purpose == Purpose::Elapsed {
+            launch.command()
+        } else {
+            launch.preloading(&library)
+        };
         command.env(timing::DIR, dir.path()).stdin(input.for_run()?);
         match purpose {
-            Purpose::Tasks => &mut command,
+            Purpose::Tasks | Purpose::Elapsed => &mut command,
             Purpose::Shape { longest_stride } => {
                 command.env(timing::LONGEST_STRIDE, longest_stride.to_string())
             }

@@ -10,6 +10,8 @@ const ENTRIES_PER_SITE: f64 = 24_000.0;
 const ENTRIES_PER_RECURSIVE_CLASS: f64 = 1000.0;
 /// Less work than this between two tasks is only the loop around them.
 const LOOP_CONTROL_NS: f64 = 50.0;
+/// A lock is hot if the unlisted ones together are held less than this many times as long.
+const HOT_LOCK_RATIO: u64 = 4;
 
 /// `entries` are an instance and its batches. `sites` gives the stored index of each recorded site.
 /// The instance's `share` is only a weight until it is [`thinned`].
@@ -42,7 +44,7 @@ pub(super) fn instance(
         tasks: entries[0].count,
         task_ns: ns(entries[0].ticks),
         parent_ns: ns(entries[0].extra),
-        parts: entries[1..].iter().filter_map(part).collect(),
+        parts: with_cold_locks_scattered(entries[1..].iter().filter_map(part).collect()),
     };
     let flags = entries[0].flags;
     let mut instance = Instance {
@@ -55,6 +57,32 @@ pub(super) fn instance(
         make_loop_if_it_is_one(&mut instance);
     }
     instance
+}
+
+/// Where there are many locks, the few that are listed are only the first, unless they are hot.
+fn with_cold_locks_scattered(mut parts: Vec<Part>) -> Vec<Part> {
+    let is_scattered = |part: &Part| matches!(part.kind, PartKind::Holds { lock: None, .. });
+    let Some(index) = parts.iter().position(is_scattered) else { return parts };
+    let mut scattered = parts.swap_remove(index);
+    let cold_ns = scattered.ns / HOT_LOCK_RATIO;
+    parts.retain(|part| {
+        let (
+            PartKind::Holds { lock: Some(_), inner_ns: 0, in_nested },
+            PartKind::Holds { in_nested: same, .. },
+        ) = (part.kind, scattered.kind)
+        else {
+            return true;
+        };
+        let is_cold =
+            part.ns < cold_ns && in_nested == same && part.in_parent == scattered.in_parent;
+        if is_cold {
+            scattered.count += part.count;
+            scattered.ns += part.ns;
+        }
+        !is_cold
+    });
+    parts.push(scattered);
+    parts
 }
 
 fn make_loop_if_it_is_one(instance: &mut Instance) {

@@ -2,7 +2,7 @@
 
 use advisor_results::Warning;
 
-use super::has_costly_markers;
+use super::repeats::has_costly_markers;
 use super::run::Run;
 use super::timings::{TimedSite, Timings};
 
