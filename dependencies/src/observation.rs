@@ -14,9 +14,9 @@ use crate::x86_64::Reach;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Origin {
-    /// Compiled by the user's build, dependencies included.
+    /// Compiled by the user's build.
     User,
-    /// A language's standard library.
+    /// A language's standard library, or in a stack a fetched package other than the site's.
     System,
     /// Neither, so its accesses are not traced.
     Foreign,

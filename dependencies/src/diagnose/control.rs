@@ -78,7 +78,10 @@ impl Case<'_> {
             )
         });
         // A loop has one way of advancing, however many variables take part in it.
-        traced.extend(written);
+        if let Some(written) = written {
+            traced.iter_mut().for_each(|problem| problem.sink = written.sink.clone());
+            traced.push(written);
+        }
         problems
             .extend(traced.into_iter().min_by_key(|problem| problem.cure.remedy() != Remedy::None));
 

@@ -1,5 +1,6 @@
 //! What is known about the standard libraries' own state.
 
+use crate::conflicts::links::Role;
 use crate::observation::{Conflict, End, Memory, Origin, StackFrame};
 
 /// Parts of the names of functions whose writes are safe from any thread and change no result:
@@ -77,6 +78,8 @@ pub fn is_no_problem(conflict: &Conflict) -> bool {
     frames.iter().take(4).any(|frame| HARMLESS.iter().any(|part| frame.function.contains(part)))
         || frames.iter().any(|frame| frame.function.contains("RandomState::new"))
         || counts_references
+// What the loop iterated over is destroyed after its tasks are joined.
+|| (conflict.sink.role == Role::Advance && conflict.sink.stack.iter().any(|frame| frame.function.contains("::~") || frame.function.contains("drop_in_place")))
 // The standard iterators are judged by their types, and only their closures by the trace.
 || (conflict.memory == Memory::Variable(String::new()) && frames.iter().any(|frame| frame.function.contains("__advisor::Tasks")))
         || (conflict.memory == Memory::Library

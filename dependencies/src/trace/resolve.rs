@@ -1,7 +1,10 @@
 //! Puts what a thread's trace found into terms of functions and source lines.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
+
+use advisor_program::fetched_package;
 
 use advisor_results::Warning;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,6 +25,8 @@ struct Resolver<'a> {
     thread: Thread<'a>,
     frames: FxHashMap<u64, Vec<StackFrame>>,
     stacks: FxHashMap<Point, Stack>,
+    /// Of the site at hand, to which the dependencies that it is not in are libraries.
+    site_file: PathBuf,
 }
 
 impl Thread<'_> {
@@ -29,8 +34,12 @@ impl Thread<'_> {
         let sites = std::mem::take(&mut self.sites);
         let orphan_task = self.marks.orphan_task.map(|place| self.places[place].clone());
         let stopped_at = self.marks.stopped_at;
-        let mut resolver =
-            Resolver { thread: self, frames: FxHashMap::default(), stacks: FxHashMap::default() };
+        let mut resolver = Resolver {
+            thread: self,
+            frames: FxHashMap::default(),
+            stacks: FxHashMap::default(),
+            site_file: PathBuf::new(),
+        };
         let sites = sites
             .into_iter()
             .enumerate()
@@ -42,9 +51,16 @@ impl Thread<'_> {
 
 impl Resolver<'_> {
     fn frames_at(&mut self, address: u64) -> &[StackFrame] {
-        self.frames
-            .entry(address)
-            .or_insert_with(|| self.thread.process.frames(address, self.thread.plan))
+        self.frames.entry(address).or_insert_with(|| {
+            let mut frames = self.thread.process.frames(address, self.thread.plan);
+            for frame in &mut frames {
+                let package = frame.place.as_ref().and_then(|place| fetched_package(&place.file));
+                if package.is_some_and(|package| !self.site_file.starts_with(package)) {
+                    frame.origin = Origin::System;
+                }
+            }
+            frames
+        })
     }
 
     fn stack_at(&mut self, address: u64, context: u32) -> Stack {
@@ -104,6 +120,11 @@ impl Resolver<'_> {
 
     fn site(&mut self, site: Site, bit: u64) -> SiteTrace {
         let Site { place, tracker, .. } = &site;
+        let file = PathBuf::from(&self.thread.places[*place].file);
+        if fetched_package(&file) != fetched_package(&self.site_file) {
+            (self.frames, self.stacks) = Default::default();
+        }
+        self.site_file = file;
         let at =
             |id: usize| self.thread.places.get(id).unwrap_or(&self.thread.places[*place]).clone();
         let incidents = tracker.incidents.iter().map(|&incident| match incident {

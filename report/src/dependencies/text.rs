@@ -148,10 +148,13 @@ impl Writer<'_> {
         for entry in entries.iter().take(shown) {
             let place =
                 self.place(entry.file.as_deref().unwrap_or_default(), entry.line.unwrap_or(0));
-            text += &paragraph(
-                &format!("  {place}: "),
-                entry.message.trim_start_matches("this never ran: "),
-            );
+            text += &match entry.message.strip_prefix("this never ran: ") {
+                Some(code) => {
+                    let line = format!("  {place}: {}", printable(&code.replace('\t', " ")));
+                    line.chars().take(WIDTH.max(place.len() + 30)).collect::<String>() + "\n"
+                }
+                None => paragraph("  ", &format!("{place}: {}", entry.message)),
+            };
         }
         if entries.len() > shown {
             text += &format!("  and {} more, which --format json lists\n", entries.len() - shown);

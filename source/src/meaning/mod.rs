@@ -86,6 +86,12 @@ impl SourceFile {
         Some(named.name().trim_start_matches("std::").to_owned())
     }
 
+    fn is_in_macro(&self, position: Position) -> bool {
+        self.nodes_near(position)
+            .iter()
+            .any(|node| node.kind() == Kind::Macro && node.callable().is_none())
+    }
+
     /// The nodes that touch a line: first those around the column, from the inside out.
     fn nodes_near(&self, position: Position) -> Vec<Node<'_>> {
         let line = self.line_span(position.line);

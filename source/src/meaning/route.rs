@@ -32,9 +32,11 @@ impl<'a> Route<'a> {
         self.steps[self.steps.len() - 1]
     }
 
-    /// The variable at the root of the expression that writes.
+    /// The variable at the root of the expression that writes, or the field of `self` that it is in.
     pub fn written_as(&self) -> String {
-        variable_name(self.steps[0])
+        let mut in_function =
+            self.steps.iter().take_while(|step| step.callable() == self.steps[0].callable());
+        variable_name(*in_function.find(|step| step.name() == "self").unwrap_or(&self.steps[0]))
     }
 
     /// Where that expression is.
@@ -128,6 +130,23 @@ fn written_by(node: Node<'_>, by_library: bool) -> Vec<Node<'_>> {
             operands.retain(|operand| {
                 operand.may_refer() && !operand.entry().type_name.starts_with("const ")
             });
+            if node.is_rust() {
+                // A lower-case name that is no local is a function's.
+                operands.retain(|operand| {
+                    operand.root().is_some_and(|root| {
+                        root.local().is_some() || root.name().starts_with(char::is_uppercase)
+                    })
+                });
+                let lends = |operand: &Node| {
+                    node.child(0) == Some(*operand)
+                        || operand.kind() == Kind::AddressOf { mutable: true }
+                };
+                operands.retain(|operand| {
+                    node.kind() != Kind::MethodCall
+                        || node.name().starts_with("read")
+                        || lends(operand)
+                });
+            }
             operands.sort_by_key(|operand| operand.kind() != Kind::AddressOf { mutable: true });
         }
         _ => operands.clear(),
@@ -190,12 +209,14 @@ impl<'a> SiteCode<'a> {
             .map(|mention| self.follow(mention, callers))
             .collect();
         let is_named = |route: &&Route| variable.is_some_and(|name| route.is_named(name));
-        routes
+        let best = routes
             .iter()
             .find(is_named)
             .or_else(|| routes.iter().find(|route| route.is_complete))
-            .or(routes.first())
-            .cloned()
+            .or(routes.first());
+        // Code that a macro wrote is known only by the call that leads to it.
+        best.cloned()
+            .or_else(|| self.route(callers, true, variable).filter(|_| file.is_in_macro(position)))
     }
 
     /// Explains a write to `variable` by its first assignment, for one whose line the optimiser lost.

@@ -156,7 +156,9 @@ impl<'a> Chain<'a> {
 
     /// The iterator before the first adaptor that runs the user's code. Its items are the tasks.
     pub fn source(self) -> Node<'a> {
-        let first_adaptor = self.adaptors().filter(|&link| takes_function(link)).last();
+        // Items that are chained on later must be tasks too.
+        let after_chaining = self.adaptors().take_while(|link| link.name() != "chain");
+        let first_adaptor = after_chaining.filter(|&link| takes_function(link)).last();
         first_adaptor.and_then(|adaptor| adaptor.child(0)).unwrap_or(self.items)
     }
 
