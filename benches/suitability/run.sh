@@ -4,7 +4,7 @@
 #   run.sh [build] [cores] [sleeping] [overhead]     all four by default; needs jq
 #
 # ADVISOR names the binary, WORK the scratch folder, ONLY a pattern for "RUNTIME CASE", and PAIRS the
-# number of serial and twin runs whose ratios give each median.
+# number of runs behind each figure.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 advisor=${ADVISOR:-$here/../../target/release/advisor}
@@ -25,6 +25,8 @@ build() {
 }
 
 median() { sort -g | awk '{ all[NR] = $1 } END { print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'; }
+# Other work on the machine only ever slows a run, and a threaded one most.
+fastest() { cut -d' ' -f"$1" seconds | sort -g | sed -n 1p; }
 ratio() { awk -v a="$1" -v b="$2" 'BEGIN { print a / b }'; }
 wanted() { [[ "$1 $2" =~ ${ONLY:-.} ]]; }
 
@@ -72,9 +74,10 @@ on_cores() {
         local runtime=${twin%:*} name=${twin#*:}
         wanted "$runtime" "$name" || continue
         collect "$runtime" "$name" >/dev/null
-        row "$runtime" "$name" "$THREADS" "$(for _ in $(seq "$pairs"); do
-            ratio "$(serial "$runtime" "$name")" "$(twin "$runtime" "$name")"
-        done | median)"
+        for _ in $(seq "$pairs"); do
+            echo "$(serial "$runtime" "$name") $(twin "$runtime" "$name")"
+        done >seconds
+        row "$runtime" "$name" "$THREADS" "$(ratio "$(fastest 1)" "$(fastest 2)")"
     done
 }
 
@@ -86,9 +89,8 @@ asleep() {
         wanted "$runtime" "$name" || continue
         serial_s=$(collect "$runtime" "$name" sleep)
         for THREADS in 4 16 64; do
-            row "$runtime" "$name" "$THREADS" "$(for _ in $(seq "$pairs"); do
-                ratio "$serial_s" "$(twin "$runtime" "$name" sleep)"
-            done | median)"
+            for _ in $(seq "$pairs"); do twin "$runtime" "$name" sleep; done >seconds
+            row "$runtime" "$name" "$THREADS" "$(ratio "$serial_s" "$(fastest 1)")"
         done
     done
 }

@@ -13,7 +13,7 @@ use super::shape::Shape;
 use super::steps::{Region, Setup, Step};
 
 /// A thread that waits longer than this for a lock sleeps, and takes as long to wake.
-const WAKE_NS: f64 = 5000.0;
+pub(super) const WAKE_NS: f64 = 5000.0;
 /// Each thread's part of the work is simulated in about this many pieces, where tasks are finer.
 const PIECES_PER_THREAD: f64 = 128.0;
 

@@ -17,6 +17,9 @@ const SERIAL_CPU_RATIO: f64 = 1.1;
 const STEALING_RUNS: u64 = 4;
 /// Each thread of a pool beyond the two that are calibrated.
 const THREAD_START_S: f64 = 30e-6;
+/// A pool that takes longer to start is spinning on one core until the kernel moves a thread. That
+/// is a trait of the calibrated machine, and is not carried over to a larger one.
+const UNCROWDED_START_S: f64 = 500e-6;
 
 pub(super) struct Predictor<'a> {
     found: &'a Suitability,
@@ -120,7 +123,9 @@ impl<'a> Predictor<'a> {
     }
 
     pub fn start_s(&self, threads: u32, model: Model) -> f64 {
-        let pair_s = self.scenario.machine.overheads(model).start_s;
+        let machine = &self.scenario.machine;
+        let limit_s = if threads > machine.cores { UNCROWDED_START_S } else { f64::INFINITY };
+        let pair_s = machine.overheads(model).start_s.min(limit_s);
         if self.scenario.without_site_overhead {
             0.0
         } else {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use advisor_results::suitability::{Part, PartKind};
 
-use super::engine::Engine;
+use super::engine::{Engine, WAKE_NS};
 use super::steps::{Region, Step};
 
 /// Beyond this many regions, nested instances count as serial work.
@@ -49,7 +49,7 @@ impl Engine<'_> {
         done: u64,
         join: Option<usize>,
     ) {
-        let Region { shape, weight, .. } = self.regions[region];
+        let Region { shape, scale, weight, .. } = self.regions[region];
         let batches = &shape.instance.batches;
         let Some(join) = join else {
             for (index, batch) in
@@ -77,11 +77,14 @@ impl Engine<'_> {
             shape.tasks() <= 2 || self.setup.sites[self.regions[region].site].is_recursive;
         let each = weight * count as f64;
         self.push(Step::Parent { region, batch, done: done + count, join: Some(join) });
-        self.push(Step::Spawn {
-            region,
-            tasks: first..first + count,
-            join,
-            transfer: each * costs.spawn,
+        // A parent that goes straight on to wait takes its last task before a woken thread can.
+        let after_ns = scale
+            * batches.last().filter(|last| last.tasks == 0).map_or(0, |last| last.parent_ns) as f64;
+        let tasks = first..first + count;
+        self.push(if tasks.end == shape.tasks() && after_ns < WAKE_NS {
+            Step::Tasks { region, tasks }
+        } else {
+            Step::Spawn { region, tasks, join, transfer: each * costs.spawn }
         });
         self.push(Step::Work(each * if is_pair { costs.fork } else { costs.spawn }));
         self.push_slice(region, batch, done..done + count, true);
