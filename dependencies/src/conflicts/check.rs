@@ -5,87 +5,29 @@ use super::links::{EXPOSED, LOCKED, LinkKind, Links, Point, Role, Tag, end};
 use super::live_out::LiveOut;
 use super::shadow::{CONTENDED, Cell, MAX_STAMP, Side};
 use super::strands::Strands;
-use crate::trace::blocks::Operation;
 
 impl Tracker {
+    /// Whether an access to the private stack is to a variable that the site announced.
     #[inline(always)]
-    fn is_private(&self, address: u64, size: u64) -> bool {
-        address.wrapping_sub(self.stack_floor) < self.private_bytes
-            && (address + size <= self.lowest_share
-                || !self.shares.iter().rev().any(|share| share.overlaps(address, size)))
+    pub(super) fn is_shared(&self, address: u64, size: u64) -> bool {
+        address + size > self.lowest_share
+            && self.shares.iter().rev().any(|share| share.overlaps(address, size))
     }
 
     #[inline(never)]
-    pub fn access(&mut self, address: u64, size: u64, point: Point, operation: Operation) {
-        if operation != Operation::Write && size > 0 {
-            self.read(address, size, point);
+    pub fn access(&mut self, address: u64, size: u64, point: Point, is_write: bool) {
+        let is_private = address.wrapping_sub(self.stack_floor) < self.private_bytes
+            && !self.is_shared(address, size);
+        match (self.quick(), is_write) {
+            _ if is_private || size == 0 => {}
+            (Some(quick), true) => self.touch::<true>(&quick, address, size, point),
+            (Some(quick), false) => self.touch::<false>(&quick, address, size, point),
+            (None, _) => self.check(address, size, point, is_write),
         }
-        if operation != Operation::Read && size > 0 {
-            self.write(address, size, point);
-        }
-    }
-
-    #[inline(always)]
-    pub fn read(&mut self, address: u64, size: u64, point: Point) {
-        if self.is_private(address, size) {
-            return;
-        }
-        let Strands { start, current, keep_from, .. } = self.strands;
-        // A value that an earlier instance wrote may be one to watch.
-        let settled = if self.live_out.is_watching { 1 } else { start };
-        if self.is_plain
-            && let Some((cells, mask)) = self.shadow.quickly(address, size)
-        {
-            let tag = Tag::new(point, Role::Task).0 | EXPOSED | mask;
-            let is_done = cells.iter_mut().all(|Cell { write, read }| {
-                if write.stamp >= settled {
-                    write.stamp == current && write.tag & mask == mask
-                } else if read.stamp < start {
-                    *read = Side { stamp: current, tag };
-                    true
-                } else if read.stamp == current {
-                    read.tag |= mask;
-                    true
-                } else {
-                    read.stamp >= keep_from && read.tag & mask == mask
-                }
-            });
-            if is_done {
-                return;
-            }
-        }
-        self.check(address, size, point, false);
-    }
-
-    #[inline(always)]
-    pub fn write(&mut self, address: u64, size: u64, point: Point) {
-        if self.is_private(address, size) {
-            return;
-        }
-        let Strands { start, current, .. } = self.strands;
-        if self.is_plain
-            && let Some((cells, mask)) = self.shadow.quickly(address, size)
-        {
-            let tag = Tag::new(point, Role::Task).0 | mask;
-            let is_done = cells.iter_mut().all(|Cell { write, read }| {
-                let is_own = write.stamp == current;
-                let is_free = (is_own || write.stamp < start)
-                    && (read.stamp < start || read.stamp == current);
-                if is_free {
-                    *write =
-                        Side { stamp: current, tag: tag | if is_own { write.mask() } else { 0 } };
-                }
-                is_free
-            });
-            if is_done {
-                return;
-            }
-        }
-        self.check(address, size, point, true);
     }
 
     #[inline(never)]
-    fn check(&mut self, address: u64, size: u64, point: Point, is_write: bool) {
+    pub(super) fn check(&mut self, address: u64, size: u64, point: Point, is_write: bool) {
         if let Some(cache) = &mut self.cache {
             return cache.access(address, size, is_write, self.strands.current);
         }
@@ -133,9 +75,8 @@ impl Tracker {
         }
         let Strands { start, current, .. } = self.strands;
         let is_own = |side: Side| side.stamp < start || side.stamp == current;
-        let is_safe = |cell: &Cell| is_own(cell.write) && is_own(cell.read);
         let is_unshared =
-            self.shadow.quickly(address, size).is_some_and(|(cells, _)| cells.iter().all(is_safe));
+            self.shadow.all_cells(address, size, |cell, _| is_own(cell.write) && is_own(cell.read));
         if !is_unshared && self.locks.held().is_empty() {
             self.links.accesses += 1;
             let this = Side { stamp: current, tag: Tag::new(point, self.strands.role).0 };

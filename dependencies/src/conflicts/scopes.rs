@@ -88,6 +88,7 @@ impl Scope {
 }
 
 impl Tracker {
+    #[inline(always)]
     fn push(&mut self, kind: Kind, place: PlaceId, frame: Option<Frame>, saved: Saved) {
         let (frame_bottom, frame_top, private_below) = match (&frame, self.scopes.last()) {
             (Some(frame), _) => (frame.bottom, frame.top, frame.private_below()),
@@ -105,10 +106,9 @@ impl Tracker {
             shares,
             lock_floor,
         });
-        frame
-            .into_iter()
-            .flat_map(|frame| frame.variables)
-            .for_each(|variable| self.share(variable, frame_top));
+        if let Some(frame) = frame {
+            frame.variables.into_iter().for_each(|variable| self.share(variable, frame_top));
+        }
     }
 
     /// `variable` is announced by the function whose stack frame ends at `frame_top`.

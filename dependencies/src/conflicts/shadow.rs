@@ -81,23 +81,62 @@ impl Side {
 }
 
 impl Shadow {
-    /// The cells of an access within one recently used page, and the bytes of each that it covers.
+    /// The cell of an aligned access that has only one, in a recently used page, and its mask.
     #[inline(always)]
-    pub fn quickly(&mut self, address: u64, size: u64) -> Option<(&mut [Cell], u32)> {
-        let (number, offset) = (address / PAGE_BYTES, address % PAGE_BYTES);
+    pub fn one_cell(&mut self, address: u64, size: u64) -> Option<(&mut Cell, u32)> {
+        let number = address / PAGE_BYTES;
         let page = &self.recent[recent_slot(number)];
-        if page.number != number || offset + size > PAGE_BYTES {
+        if page.number != number {
             return None;
         }
-        let first = page.first_cell as usize + (offset >> page.shift) as usize;
-        let (count, mask) = if (offset | size) & ((1 << page.shift) - 1) == 0 {
-            ((size >> page.shift) as usize, WHOLE)
-        } else if page.shift == 2 && offset % 4 + size <= 4 {
-            (1, ((1 << size) - 1) << (offset % 4))
-        } else {
-            return None;
+        let (first, offset) = (page.first_cell as usize, (address % PAGE_BYTES) as usize);
+        let (index, mask) = match (size, page.shift) {
+            (8, 3) if offset % 8 == 0 => (first + offset / 8, WHOLE),
+            (4, 2) if offset % 4 == 0 => (first + offset / 4, WHOLE),
+            (1, 2) => (first + offset / 4, 1 << (offset % 4)),
+            _ => return None,
         };
-        Some((self.cells.get_mut(first..first + count)?, mask))
+        Some((self.cells.get_mut(index)?, mask))
+    }
+
+    /// The cells of the page that holds `address`, and the logarithm of their size, if it was used recently.
+    #[inline(always)]
+    pub fn recent_page(&mut self, address: u64) -> Option<(&mut [Cell], u32)> {
+        let page = self.recent[recent_slot(address / PAGE_BYTES)];
+        let cells = self
+            .cells
+            .get_mut(page.first_cell as usize..)?
+            .get_mut(..PAGE_BYTES as usize >> page.shift)?;
+        (page.number == address / PAGE_BYTES).then_some((cells, page.shift))
+    }
+
+    /// Whether an access lies in one recently used page, and `holds` for each of its cells and masks.
+    #[inline(always)]
+    pub fn all_cells(
+        &mut self,
+        address: u64,
+        size: u64,
+        mut holds: impl FnMut(&mut Cell, u32) -> bool,
+    ) -> bool {
+        let (start, end) =
+            ((address % PAGE_BYTES) as usize, (address % PAGE_BYTES + size) as usize);
+        let Some((cells, shift)) = self.recent_page(address).filter(|_| end <= PAGE_BYTES as usize)
+        else {
+            return false;
+        };
+        if (start | end) & ((1 << shift) - 1) == 0 {
+            return cells[start >> shift..end >> shift].iter_mut().all(|cell| holds(cell, WHOLE));
+        }
+        let (head, tail) = (WHOLE << (start % 4) & WHOLE, WHOLE >> (end.wrapping_neg() % 4));
+        shift == 2
+            && match &mut cells[start / 4..end.div_ceil(4)] {
+                [first, middle @ .., last] => {
+                    holds(first, head)
+                        && middle.iter_mut().all(|cell| holds(cell, WHOLE))
+                        && holds(last, tail)
+                }
+                only => only.iter_mut().all(|cell| holds(cell, head & tail)),
+            }
     }
 
     /// Calls `visit` with each cell in a range, its address and the bytes of it that are covered.

@@ -38,7 +38,7 @@ pub struct Access {
 }
 
 /// All but `Jump` record the stack pointer, as it was before, in the last operand.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ending {
     #[default]
     Jump,
@@ -92,6 +92,14 @@ pub struct Block {
     pub mutes: bool,
     /// It is in code that Advisor did not build.
     pub is_foreign: bool,
+}
+
+impl Ending {
+    /// The stack pointer afterwards, from the one that was recorded; for a call, the top of its frame.
+    #[inline(always)]
+    pub fn lowest_live_address(self, stack_pointer: u64) -> u64 {
+        stack_pointer.wrapping_add(if self == Self::Return { 8 } else { 0 })
+    }
 }
 
 impl Form {

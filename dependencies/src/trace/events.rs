@@ -4,28 +4,91 @@ use advisor_runtime::tracing::protocol::event;
 
 use super::blocks::{BlockKind, Ending, Operation};
 use super::contexts::{ContextId, ROOT};
-use super::thread::{Thread, site_bit};
+use super::repeats::{Column, Pass};
+use super::thread::Thread;
 use crate::conflicts::links::Point;
 
-/// What the hot loop needs of a block, and what it found when the block last ran.
+pub const READS: u8 = 1;
+pub const WRITES: u8 = 2;
+const SHAPES: usize = 32;
+const MAX_PASS_WORDS: usize = 96;
+pub const RECENTLY_SEEN: usize = 1 << 12;
+
+/// The call stack, and the set of open sites.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Situation(ContextId, u32);
+
+/// What holds for a block in one situation.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Hot {
-    /// The context and the set of open sites that the next three fields hold for.
-    situation: (ContextId, u32),
+pub struct Seen {
+    situation: Situation,
     first_point: Point,
     callee: ContextId,
     is_muted: bool,
+}
+
+impl Seen {
+    pub const NEVER: Self = Self {
+        situation: Situation(ContextId::MAX, 0),
+        first_point: Point(0),
+        callee: ROOT,
+        is_muted: false,
+    };
+}
+
+/// What the hot loop needs of a block, in one cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Hot {
+    seen: Seen,
     is_ordinary: bool,
     ending: Ending,
     operands: u8,
     accesses: u8,
-    /// For each access: its size less one, then two bits for reading and writing.
-    shapes: [u8; 26],
+    /// Runs until it is next tried as the start of a loop, and what that was after the last try.
+    patience: u8,
+    backoff: u8,
+    /// For each access: its size less one, then [`READS`] and [`WRITES`].
+    shapes: [u8; SHAPES],
 }
 
-const READS: u8 = 1;
-const WRITES: u8 = 2;
+fn recent_slot(block: usize, context: ContextId) -> usize {
+    (block + context as usize * 509) % RECENTLY_SEEN
+}
+
+#[inline(always)]
+fn return_to(calls: &mut Vec<(u64, ContextId)>, context: &mut ContextId, stack_pointer: u64) {
+    while let Some((_, caller)) = calls.pop_if(|(top, _)| *top <= stack_pointer) {
+        *context = caller;
+    }
+}
+
+/// Describes the events up to where the first block comes again, if they make no call.
+#[inline(never)]
+fn find_pass(blocks: &[Hot], words: &[u64], situation: Situation, pass: &mut Pass) -> Option<()> {
+    pass.words = 0;
+    pass.blocks.clear();
+    pass.columns.clear();
+    while pass.words == 0 || *words.get(pass.words)? != words[0] {
+        let hot = blocks.get(words[pass.words].wrapping_sub(event::FIRST_BLOCK) as usize)?;
+        if !hot.is_ordinary
+            || hot.ending != Ending::Jump
+            || hot.seen.situation != situation
+            || pass.words > MAX_PASS_WORDS
+        {
+            return None;
+        }
+        pass.blocks.push(pass.words);
+        pass.columns.extend((0..usize::from(hot.accesses)).map(|index| Column {
+            offset: pass.words + 1 + index,
+            size: u64::from(hot.shapes[index] >> 2) + 1,
+            operations: hot.shapes[index] & (READS | WRITES),
+            point: Point(hot.seen.first_point.0 + index as u32),
+        }));
+        pass.words += 1 + usize::from(hot.operands);
+    }
+    Some(())
+}
 
 fn bits(operation: Operation) -> u8 {
     match operation {
@@ -39,15 +102,14 @@ impl Thread<'_> {
     /// Catches up with the blocks that were just translated.
     pub(super) fn add_hot_blocks(&mut self) {
         for block in &self.cache.blocks[self.hot.len()..] {
-            let mut shapes = [0; 26];
+            let mut shapes = [0; SHAPES];
             for (shape, access) in shapes.iter_mut().zip(&block.code.accesses) {
                 *shape = (access.size.wrapping_sub(1) as u8) << 2 | bits(access.operation);
             }
             self.hot.push(Hot {
-                situation: (ContextId::MAX, 0),
-                first_point: Point(0),
-                callee: ROOT,
-                is_muted: false,
+                seen: Seen::NEVER,
+                patience: 4,
+                backoff: 0,
                 is_ordinary: block.kind == BlockKind::Code
                     && block.is_plain
                     && !block.enters_library,
@@ -61,130 +123,163 @@ impl Thread<'_> {
 
     /// Returns `None` at words that are no event.
     pub(super) fn consume(&mut self, mut words: &[u64]) -> Option<()> {
-        while let Some((&id, rest)) = words.split_first() {
+        loop {
+            words = self.consume_quickly(words);
+            let Some((&id, rest)) = words.split_first() else { return Some(()) };
             if id < event::FIRST_BLOCK {
                 let (&[address, length], rest) = rest.split_first_chunk()?;
                 self.effect(id, address, length);
                 words = rest;
-                continue;
-            }
-            let block = (id - event::FIRST_BLOCK) as usize;
-            let hot = self.hot.get(block)?;
-            let (operands, rest) = rest.split_at_checked(hot.operands.into())?;
-            words = rest;
-            if !hot.is_ordinary {
-                self.unusual_block(block, operands);
-                continue;
-            }
-            if hot.situation != (self.context, self.epoch) {
-                self.revisit(block);
-            }
-            let hot = &self.hot[block];
-            if hot.accesses != 0 && !hot.is_muted {
-                for &site in &self.listening {
-                    let tracker = &mut self.sites[site].tracker;
-                    let accesses = hot.shapes.iter().zip(operands).take(hot.accesses.into());
-                    for (point, (&shape, &address)) in (hot.first_point.0..).zip(accesses) {
-                        let size = u64::from(shape >> 2) + 1;
-                        if shape & READS != 0 {
-                            tracker.read(address, size, Point(point));
-                        }
-                        if shape & WRITES != 0 {
-                            tracker.write(address, size, Point(point));
-                        }
-                    }
-                }
-            }
-            if hot.ending != Ending::Jump {
-                self.end_block(block, operands);
+            } else {
+                let block = (id - event::FIRST_BLOCK) as usize;
+                let (operands, rest) =
+                    rest.split_at_checked(self.hot.get(block)?.operands.into())?;
+                self.any_block(block, operands);
+                words = rest;
             }
         }
-        Some(())
+    }
+
+    /// Takes ordinary blocks for as long as one site listens, and one of its tasks runs.
+    /// Returns the words that are left.
+    #[inline(always)]
+    fn consume_quickly<'w>(&mut self, mut words: &'w [u64]) -> &'w [u64] {
+        let &[site] = &self.listening[..] else { return words };
+        let tracker = &mut self.sites[site].tracker;
+        let Some(quick) = tracker.quick() else { return words };
+        while let [id, rest @ ..] = words {
+            let block = id.wrapping_sub(event::FIRST_BLOCK) as usize;
+            let Some(hot) = self.hot.get_mut(block).filter(|hot| hot.is_ordinary) else { break };
+            let Some((operands, rest)) = rest.split_at_checked(hot.operands.into()) else { break };
+            let situation = Situation(self.context, self.epoch);
+            if hot.seen.situation != situation {
+                match self.recently_seen[recent_slot(block, self.context)] {
+                    (known, seen) if known == block && seen.situation == situation => {
+                        hot.seen = seen
+                    }
+                    _ => break,
+                }
+            }
+            if hot.seen.is_muted {
+                break;
+            }
+            hot.patience = hot.patience.wrapping_sub(1);
+            if hot.patience == 0 {
+                let taken = find_pass(&self.hot, words, situation, &mut self.pass)
+                    .map_or(0, |()| self.pass.check(words, tracker, &quick));
+                let hot = &mut self.hot[block];
+                hot.backoff = if taken == 0 { hot.backoff.saturating_mul(2) | 1 } else { 0 };
+                hot.patience = hot.backoff.saturating_add(1);
+                words = &words[taken..];
+                continue;
+            }
+            let stack_pointer =
+                operands.last().map_or(0, |&last| hot.ending.lowest_live_address(last));
+            if hot.ending > Ending::Call && stack_pointer >= self.lowest_frame_top {
+                break;
+            }
+            for index in 0..usize::from(hot.accesses).min(operands.len()) {
+                let (address, shape) = (operands[index], hot.shapes[index % SHAPES]);
+                let (size, point) =
+                    (u64::from(shape >> 2) + 1, Point(hot.seen.first_point.0 + index as u32));
+                if shape & READS != 0 {
+                    tracker.touch::<false>(&quick, address, size, point);
+                }
+                if shape & WRITES != 0 {
+                    tracker.touch::<true>(&quick, address, size, point);
+                }
+            }
+            match hot.ending {
+                Ending::Jump => {}
+                Ending::Call => self
+                    .calls
+                    .push((stack_pointer, std::mem::replace(&mut self.context, hot.seen.callee))),
+                Ending::Return | Ending::IndirectJump => {
+                    return_to(&mut self.calls, &mut self.context, stack_pointer)
+                }
+            }
+            words = rest;
+        }
+        words
     }
 
     #[inline(never)]
-    fn revisit(&mut self, block: usize) {
-        let (found, hot) = (&self.cache.blocks[block], &mut self.hot[block]);
+    fn revisit(&mut self, block: usize) -> Seen {
+        let found = &self.cache.blocks[block];
         let points = found.code.accesses.len().max(usize::from(found.kind != BlockKind::Code));
         let visit = self.contexts.visit(self.context, block, points);
         visit.sites |= self.open_bits;
-        hot.first_point = visit.first_point;
-        hot.situation = (self.context, self.epoch);
-        hot.is_muted = self.contexts.is_muted(self.context);
-        if hot.ending == Ending::Call {
-            hot.callee = self.contexts.child(self.context, found.code.end - 1, false);
-        }
+        let first_point = visit.first_point;
+        let callee = match found.code.ending {
+            Ending::Call => self.contexts.child(self.context, found.code.end - 1, false),
+            _ => ROOT,
+        };
         if found.is_foreign {
-            let closed = self
-                .sites
-                .iter_mut()
-                .enumerate()
-                .filter(|(index, _)| self.open_bits & site_bit(*index) == 0);
-            closed.for_each(|(_, site)| site.tracker.stop_following());
+            let closed = self.sites.iter_mut().filter(|site| !site.tracker.is_open());
+            closed.for_each(|site| site.tracker.stop_following());
         }
-    }
-
-    #[inline(always)]
-    fn end_block(&mut self, block: usize, operands: &[u64]) {
-        let (hot, stack_pointer) = (&self.hot[block], operands.last().copied().unwrap_or(0));
-        let (ending, callee) = (hot.ending, hot.callee);
-        if ending == Ending::Call {
-            self.calls.push((stack_pointer, std::mem::replace(&mut self.context, callee)));
-        } else {
-            self.leave_frames(
-                stack_pointer.wrapping_add(if ending == Ending::Return { 8 } else { 0 }),
-                ending == Ending::Return,
-            );
-        }
+        let is_muted = self.contexts.is_muted(self.context);
+        Seen { situation: Situation(self.context, self.epoch), first_point, callee, is_muted }
     }
 
     #[inline(always)]
     fn leave_frames(&mut self, stack_pointer: u64, by_return: bool) {
-        while let Some((_, context)) = self.calls.pop_if(|(top, _)| *top <= stack_pointer) {
-            self.context = context;
-        }
+        return_to(&mut self.calls, &mut self.context, stack_pointer);
         if stack_pointer >= self.lowest_frame_top {
             self.unwind_sites(stack_pointer, by_return);
         }
     }
 
-    #[inline(never)]
-    fn unusual_block(&mut self, block: usize, operands: &[u64]) {
+    #[inline(always)]
+    fn any_block(&mut self, block: usize, operands: &[u64]) {
         let found = &self.cache.blocks[block];
-        let kind = found.kind;
+        let (kind, ending) = (found.kind, found.code.ending);
+        let stack_pointer = operands.last().copied().unwrap_or(0);
         if kind == BlockKind::Mark {
             self.mark(operands);
-            return self.leave_frames(operands[operands.len() - 1].wrapping_add(8), true);
+            return self.leave_frames(Ending::Return.lowest_live_address(stack_pointer), true);
         }
         if found.enters_library {
             self.context = self.contexts.child(self.context, found.start, found.mutes);
         }
-        if self.hot[block].situation != (self.context, self.epoch) {
-            self.revisit(block);
+        let slot = recent_slot(block, self.context);
+        if self.recently_seen[slot].0 != block
+            || self.recently_seen[slot].1.situation != Situation(self.context, self.epoch)
+        {
+            self.recently_seen[slot] = (block, self.revisit(block));
         }
-        let Hot { first_point, is_muted, ending, .. } = self.hot[block];
+        let Seen { first_point, callee, is_muted, .. } = self.recently_seen[slot].1;
         self.effect_point = (!is_muted).then_some(first_point);
         match kind {
-            BlockKind::Summary => self.leave_frames(operands[0].wrapping_add(8), true),
-            BlockKind::SystemCall => self.system_call(operands),
-            BlockKind::SystemCallResult => self.system_call_result(operands[0]),
-            BlockKind::Mark | BlockKind::Code => {
-                let mut rest = operands;
-                for (point, access) in
-                    (first_point.0..).zip(&self.cache.blocks[block].code.accesses)
-                {
-                    for &site in self.listening.iter().filter(|_| !is_muted) {
-                        let tracker = &mut self.sites[site].tracker;
-                        access.ranges(rest, |address, size| {
-                            tracker.access(address, size, Point(point), access.operation);
-                        });
-                    }
-                    rest = &rest[access.form.operands()..];
-                }
-                if ending != Ending::Jump {
-                    self.end_block(block, operands);
-                }
+            BlockKind::Summary => {
+                return self.leave_frames(Ending::Return.lowest_live_address(stack_pointer), true);
             }
+            BlockKind::SystemCall => return self.system_call(operands),
+            BlockKind::SystemCallResult => return self.system_call_result(operands[0]),
+            BlockKind::Mark | BlockKind::Code => {}
+        }
+        let mut rest = operands;
+        for (point, access) in (first_point.0..).zip(&self.cache.blocks[block].code.accesses) {
+            for &site in self.listening.iter().filter(|_| !is_muted) {
+                let tracker = &mut self.sites[site].tracker;
+                access.ranges(rest, |address, size| {
+                    if access.operation != Operation::Write {
+                        tracker.access(address, size, Point(point), false);
+                    }
+                    if access.operation != Operation::Read {
+                        tracker.access(address, size, Point(point), true);
+                    }
+                });
+            }
+            rest = &rest[access.form.operands()..];
+        }
+        match ending {
+            Ending::Jump => {}
+            Ending::Call => {
+                self.calls.push((stack_pointer, std::mem::replace(&mut self.context, callee)))
+            }
+            _ => self
+                .leave_frames(ending.lowest_live_address(stack_pointer), ending == Ending::Return),
         }
     }
 
@@ -212,8 +307,9 @@ impl Thread<'_> {
         for &site in &self.listening {
             let tracker = &mut self.sites[site].tracker;
             match kind {
-                event::READ => tracker.access(address, length, point, Operation::Read),
-                event::WRITE => tracker.access(address, length, point, Operation::Write),
+                event::READ | event::WRITE => {
+                    tracker.access(address, length, point, kind == event::WRITE)
+                }
                 _ => tracker.free(address, length.max(1), point),
             }
         }

@@ -9,6 +9,7 @@ mod marks;
 mod plan;
 mod process;
 mod region;
+mod repeats;
 mod resolve;
 mod thread;
 

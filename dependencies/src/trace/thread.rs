@@ -12,10 +12,11 @@ use rustc_hash::FxHashMap;
 use super::Plan;
 use super::code_cache::{CodeCache, Destination, Request};
 use super::contexts::{ContextId, Contexts, ROOT};
-use super::events::Hot;
+use super::events::{Hot, RECENTLY_SEEN, Seen};
 use super::marks::{MarkPlace, Marks};
 use super::process::Process;
 use super::region::Region;
+use super::repeats::Pass;
 use crate::conflicts::Tracker;
 use crate::conflicts::links::{MAX_POINTS, Point};
 use crate::observation::Observation;
@@ -42,6 +43,9 @@ pub(super) struct Thread<'a> {
     pub process: Process,
     pub cache: CodeCache,
     pub hot: Vec<Hot>,
+    /// For blocks that run in several situations in turn.
+    pub recently_seen: Box<[(usize, Seen); RECENTLY_SEEN]>,
+    pub pass: Pass,
     pub contexts: Contexts,
     pub context: ContextId,
     /// For each call in progress: the top of its frame, and the caller's context.
@@ -127,6 +131,8 @@ impl<'a> Thread<'a> {
             process,
             cache: CodeCache::new(region)?,
             hot: Vec::new(),
+            recently_seen: Box::new([(0, Seen::NEVER); RECENTLY_SEEN]),
+            pass: Pass::default(),
             contexts: Contexts::default(),
             context: ROOT,
             calls: Vec::new(),

@@ -82,7 +82,8 @@ impl Unit {
 
     fn parser_args(&self) -> Vec<String> {
         let mut kept = vec!["-w".to_owned(), "-ferror-limit=0".to_owned()];
-        kept.push(format!("-working-directory={}", self.dir.display()));
+        // Given to the driver instead, this would change the working folder of Advisor itself.
+        kept.extend(["-Xclang".to_owned(), format!("-working-directory={}", self.dir.display())]);
         // With no -std, gcc reads a newer C++ than an older libclang does.
         let dialect: &[_] = match self.language() {
             Language::Cpp => &["-xc++", "-std=gnu++17", "-fsized-deallocation"],

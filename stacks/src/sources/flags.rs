@@ -44,12 +44,7 @@ impl Flags {
                 self.read_database(&dir.join("build"));
             }
         }
-        from_here(
-            self.units
-                .get(&key)
-                .cloned()
-                .unwrap_or_else(|| from_debug_info(compiled, main_file, files)),
-        )
+        self.units.get(&key).cloned().unwrap_or_else(|| from_debug_info(compiled, main_file, files))
     }
 
     fn read_database(&mut self, dir: &Path) {
@@ -93,27 +88,6 @@ fn from_debug_info(compiled: &CompilationUnit, main_file: &Path, files: &[PathBu
     }
 
     Unit { main_file: main_file.to_owned(), dir: compiled.dir.clone(), args }
-}
-
-/// The same unit, as compiled in the current folder. libclang moves the whole process to a unit's
-/// folder, which would change what every relative path means while a survey runs.
-fn from_here(unit: Unit) -> Unit {
-    const PATH_OPTIONS: &[&str] =
-        &["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
-    let full = |path: &str| unit.dir.join(path).display().to_string();
-    let mut args = Vec::new();
-    let mut given = unit.args.iter();
-    while let Some(arg) = given.next() {
-        match PATH_OPTIONS.iter().find_map(|option| Some((*option, arg.strip_prefix(option)?))) {
-            Some((option, "")) => {
-                args.extend([option.to_owned(), full(given.next().map_or("", String::as_str))])
-            }
-            Some((option, path)) => args.extend([option.to_owned(), full(path)]),
-            None => args.push(arg.clone()),
-        }
-    }
-    let dir = std::env::current_dir().unwrap_or_else(|_| unit.dir.clone());
-    Unit { main_file: unit.dir.join(&unit.main_file), dir, args }
 }
 
 fn canonical(path: &Path) -> PathBuf {
