@@ -26,7 +26,8 @@ pub struct SourceFile {
     pub(crate) bytes: Vec<u8>,
     line_starts: Vec<usize>,
     pub(crate) tree: Tree,
-    pub(crate) parse_error: Option<String>,
+    /// Each with its offset.
+    pub(crate) parse_errors: Vec<(usize, String)>,
 }
 
 /// The language that a file's extension stands for. A `.h` file counts as C.
@@ -70,7 +71,7 @@ impl SourceFile {
     pub(crate) fn new(path: &Path, language: Language, bytes: Vec<u8>, tree: Tree) -> Self {
         let after_newlines = (1..=bytes.len()).filter(|&offset| bytes[offset - 1] == b'\n');
         let line_starts = [byte_order_mark_len(&bytes)].into_iter().chain(after_newlines).collect();
-        Self { path: path.to_owned(), language, bytes, line_starts, tree, parse_error: None }
+        Self { path: path.to_owned(), language, bytes, line_starts, tree, parse_errors: Vec::new() }
     }
 
     pub fn path(&self) -> &Path {
@@ -83,7 +84,7 @@ impl SourceFile {
 
     /// The first error that libclang recovered from. Code near it may be missing from the tree.
     pub fn parse_error(&self) -> Option<&str> {
-        self.parse_error.as_deref()
+        self.parse_errors.first().map(|(_, error)| error.as_str())
     }
 
     /// The text of a line, without its ending; empty past the end of the file.

@@ -4,14 +4,18 @@ use crate::outcomes;
 use crate::support::Sandbox;
 
 const HEADER: &str = "static inline long total(const int *a, int n) {\n\tlong sum = 0;\n\tfor (int i = 0; i < n; i++)\n\t\tsum += a[i];\n\treturn sum;\n}\n";
-const LIBRARY: &str = "static int state = 1;\nint draw(void) { return state = state * 5 % 1009; }\n";
+const LIBRARY: &str =
+    "static int state = 1;\nint draw(void) { return state = state * 5 % 1009; }\n";
 const MAIN: &str = "#include <total.h>\nint draw(void);\nint a[20];\nint main(void) {\n  for (int i = 0; i < 20; i++) a[i] = draw();\n  return total(a, 20) < 0;\n}\n";
 const LOOPS: [&str; 3] = ["dependencies", "--loop=total.h:3", "--loop=main.c:5"];
 
 fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     // As an editor on Windows might have saved it.
-    sandbox.write("d\u{e9}j\u{e0} vu/total.h", [b"\xef\xbb\xbf/* caf\xe9 */ ", HEADER.replace('\n', "\r\n").as_bytes()].concat());
+    sandbox.write(
+        "d\u{e9}j\u{e0} vu/total.h",
+        [b"\xef\xbb\xbf/* caf\xe9 */ ", HEADER.replace('\n', "\r\n").as_bytes()].concat(),
+    );
     sandbox.write("draw.c", LIBRARY);
     sandbox.write("main.c", MAIN);
     sandbox
@@ -26,19 +30,26 @@ fn cmake_with_a_shared_library_and_a_loop_in_a_header() {
          target_include_directories(demo PRIVATE \"d\u{e9}j\u{e0} vu\")\ntarget_link_libraries(demo draw)\n",
     );
     sandbox.sh("cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release");
-    let report = sandbox.collect(&[&LOOPS[..], &["--build", "cmake --build build", "--", "build/demo"]].concat());
+    let report = sandbox
+        .collect(&[&LOOPS[..], &["--build", "cmake --build build", "--", "build/demo"]].concat());
     assert_eq!(outcomes(&report), ["fixable sum:reduction", "serial state:none"]);
 }
 
 #[test]
 fn a_prebuilt_library_makes_the_verdict_unknown() {
-    for prebuild in ["gcc -O2 -shared -fPIC draw.c -o libdraw.so", "gcc -O2 -g -c draw.c && ar rcs libdraw.a draw.o"] {
+    for prebuild in [
+        "gcc -O2 -shared -fPIC draw.c -o libdraw.so",
+        "gcc -O2 -g -c draw.c && ar rcs libdraw.a draw.o",
+    ] {
         let sandbox = project();
         sandbox.sh(prebuild);
         let build = "clang -O2 -I d*vu main.c -L. -ldraw -Wl,-rpath,$PWD -o demo";
         let report = sandbox.collect(&[&LOOPS[..], &["--build", build, "--", "./demo"]].concat());
         assert_eq!(outcomes(&report), ["fixable sum:reduction", "unknown"]);
-        assert!(report["sites"][1]["unobserved"][0]["message"].as_str().unwrap().contains("`draw`"), "{report:#}");
+        assert!(
+            report["sites"][1]["unobserved"][0]["message"].as_str().unwrap().contains("`draw`"),
+            "{report:#}"
+        );
     }
 }
 
@@ -64,7 +75,14 @@ fn a_loop_in_a_cargo_dependency_under_lto_and_a_global_allocator() {
          #[global_allocator]\nstatic HEAP: Counting = Counting(AtomicUsize::new(0));\n\
          fn main() { println!(\"{}\", lengths::total(30)); }\n",
     );
-    let report = sandbox.collect(&["dependencies", "--loop=lengths/src/lib.rs:4", "--", "cargo", "run", "--release"]);
+    let report = sandbox.collect(&[
+        "dependencies",
+        "--loop=lengths/src/lib.rs:4",
+        "--",
+        "cargo",
+        "run",
+        "--release",
+    ]);
     assert_eq!(outcomes(&report), ["fixable sum:reduction"]);
     assert!(!sandbox.dir.join("target").exists());
 }

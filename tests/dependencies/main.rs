@@ -16,7 +16,10 @@ fn outcomes(report: &Value) -> Vec<String> {
         let word = |value: &Value| value.as_str().unwrap().to_owned();
         let problems = site["problems"].as_array().unwrap().iter();
         let mut words = vec![word(&site["verdict"])];
-        words.extend(problems.map(|found| format!("{}:{}", word(&found["variable"]), word(&found["remedy"]))));
+        words.extend(
+            problems
+                .map(|found| format!("{}:{}", word(&found["variable"]), word(&found["remedy"]))),
+        );
         words.dedup();
         words.join(" ")
     };

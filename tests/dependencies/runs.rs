@@ -32,13 +32,16 @@ fn sandbox() -> Sandbox {
 }
 
 fn check(sandbox: &Sandbox, options: &[&str], action: &str) -> Ran {
-    sandbox.advisor(&[&["dependencies", "--build", BUILD], options, &["--", "./sum", action]].concat())
+    sandbox
+        .advisor(&[&["dependencies", "--build", BUILD], options, &["--", "./sum", action]].concat())
 }
 
 #[test]
 fn the_program_keeps_its_input_output_and_status() {
     let sandbox = sandbox();
-    let ran = sandbox.sh(&format!("echo 4 | $ADVISOR dependencies --loop sum.c:9 --build '{BUILD}' -- ./sum read || echo $?"));
+    let ran = sandbox.sh(&format!(
+        "echo 4 | $ADVISOR dependencies --loop sum.c:9 --build '{BUILD}' -- ./sum read || echo $?"
+    ));
     assert_eq!(ran.stdout, "40\n3\n");
     assert!(ran.stderr.contains("reduction(+:sum)"), "{}", ran.stderr);
     assert_eq!(sandbox.read("sum.c"), PROGRAM);
@@ -63,15 +66,23 @@ fn a_run_that_ends_in_mid_site_keeps_what_was_found() {
 #[test]
 fn a_time_limit_is_reported_and_the_program_runs_on() {
     let sandbox = sandbox();
-    assert_eq!(check(&sandbox, &["--loop=sum.c:9", "--time-limit=0"], "plain").succeeded().stdout, "10\n");
+    assert_eq!(
+        check(&sandbox, &["--loop=sum.c:9", "--time-limit=0"], "plain").succeeded().stdout,
+        "10\n"
+    );
     let site = &sandbox.report(&[])["sites"][0];
-    assert_eq!((&site["verdict"], &site["unobserved"][0]["code"]), (&"unknown".into(), &"limit".into()));
+    assert_eq!(
+        (&site["verdict"], &site["unobserved"][0]["code"]),
+        (&"unknown".into(), &"limit".into())
+    );
 }
 
 #[test]
 fn ci_fails_until_each_problem_is_accepted() {
     let sandbox = sandbox();
-    let status = |options: &[&str]| check(&sandbox, &[&["--fail-on-problems"], options].concat(), "plain").status;
+    let status = |options: &[&str]| {
+        check(&sandbox, &[&["--fail-on-problems"], options].concat(), "plain").status
+    };
     assert_eq!(status(&["--loop=sum.c:9"]), Some(123));
     assert_eq!(status(&["--loop=sum.c:9", "--accept=other site:sum"]), Some(123));
     assert_eq!(status(&["--loop=sum.c:9", "--accept=loop in main:sum"]), Some(0));
@@ -83,7 +94,8 @@ fn ci_fails_until_each_problem_is_accepted() {
 fn mistakes_say_what_to_do() {
     let sandbox = sandbox();
     check(&sandbox, &["--loop=sum.c:7"], "plain").failed_with(2, "sum.c:9:5  for (int i");
-    check(&sandbox, &["--loop=other.c:7"], "plain").failed_with(2, "compiled no file named other.c");
+    check(&sandbox, &["--loop=other.c:7"], "plain")
+        .failed_with(2, "compiled no file named other.c");
     sandbox.advisor(&["dependencies", "--", "./sum"]).failed_with(125, "--build");
 }
 

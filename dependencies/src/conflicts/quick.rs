@@ -143,7 +143,7 @@ impl Tracker {
         let Some((cells, shift)) = self.shadow.recent_page(start) else { return start };
         let index = |address: u64| ((address % PAGE_BYTES) >> shift) as usize;
         let (mut address, granule) = (start, 1 << shift);
-        if (start | stride | size) % granule == 0 {
+        if (start | stride | size) & (granule - 1) == 0 {
             let count = (size >> shift) as usize;
             let check = |cell: &mut Cell| quick.check::<WRITES>(cell, point, WHOLE);
             if count == 1 {

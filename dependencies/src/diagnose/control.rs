@@ -4,7 +4,7 @@ use advisor_results::dependencies::{Access, Cure, Problem, ProblemKind, Remedy};
 use advisor_source::Advance;
 
 use super::Case;
-use super::variables::combination;
+use super::cures::combination;
 use crate::observation::Misuse;
 use crate::trace::MarkPlace;
 
@@ -78,10 +78,12 @@ impl Case<'_> {
             )
         });
         // A loop has one way of advancing, however many variables take part in it.
-        if let Some(written) = written {
-            traced.iter_mut().for_each(|problem| problem.sink = written.sink.clone());
-            traced.push(written);
-        }
+        let header =
+            self.code.as_ref().map_or(self.trace.place.line, |code| code.positions().start.line);
+        traced
+            .iter_mut()
+            .for_each(|problem| problem.sink = self.at(&self.trace.place.file, header));
+        traced.extend(written);
         problems
             .extend(traced.into_iter().min_by_key(|problem| problem.cure.remedy() != Remedy::None));
 

@@ -102,3 +102,7 @@ pub fn is_output(end: &End, callee: Option<&str>) -> bool {
 pub fn is_input(end: &End) -> bool {
     entry_function(end).is_some_and(|name| INPUT.contains(&name))
 }
+
+pub fn is_in_library(stack: &[StackFrame]) -> bool {
+    stack.first().is_none_or(|frame| frame.origin != Origin::User)
+}

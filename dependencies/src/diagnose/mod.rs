@@ -2,7 +2,9 @@
 
 mod control;
 mod coverage;
+mod cures;
 mod libraries;
+mod naming;
 mod sources;
 mod variables;
 
@@ -177,8 +179,8 @@ impl Case<'_> {
                 found.push(Warning::new("unknown-frame", message).at(&place.file, place.line));
             }
         }
-        if let Some(error) = self.code.as_ref().and_then(|code| code.file().parse_error()) {
-            found.push(Warning::new("parse-error", format!("libclang could not read all of the file, so variables may have gone unwatched: {error}")));
+        if let Some(error) = self.code.as_ref().and_then(SiteCode::parse_error) {
+            found.push(Warning::new("parse-error", format!("libclang could not read all of the function, so variables may have gone unwatched: {error}")));
         }
         found
     }

@@ -178,8 +178,10 @@ impl Thread<'_> {
             if hot.ending > Ending::Call && stack_pointer >= self.lowest_frame_top {
                 break;
             }
-            for index in 0..usize::from(hot.accesses).min(operands.len()) {
-                let (address, shape) = (operands[index], hot.shapes[index % SHAPES]);
+            for (index, &address) in
+                operands[..usize::from(hot.accesses).min(operands.len())].iter().enumerate()
+            {
+                let shape = hot.shapes[index % SHAPES];
                 let (size, point) =
                     (u64::from(shape >> 2) + 1, Point(hot.seen.first_point.0 + index as u32));
                 if shape & READS != 0 {

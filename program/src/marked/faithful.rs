@@ -19,6 +19,8 @@ const GCC: &[&str] = &[
     "-fno-allow-store-data-races",
     "-fno-optimize-sibling-calls",
     "-fno-reorder-blocks-and-partition",
+    // A vectorised loop also loads the gaps between the elements that it wants.
+    "-fno-tree-loop-vectorize",
     // These would drop a static that is only scratch space, or give two variables one stack slot.
     "-fno-ipa-reference-addressable",
     "-fstack-reuse=none",
@@ -39,6 +41,7 @@ const LLVM: &[&str] = &[
     "-enable-pre=false",
     "-enable-load-pre=false",
     "-combiner-store-merging=false",
+    "-enable-interleaved-mem-accesses=false",
 ];
 const RUSTC: &[&str] = &["-Cno-vectorize-slp", "-Cforce-unwind-tables=yes"];
 

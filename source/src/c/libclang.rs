@@ -94,17 +94,19 @@ impl TranslationUnit {
         (!file.is_null()).then_some(File(file))
     }
 
-    pub fn first_error(&self, file: File) -> Option<String> {
-        (0..libclang!(clang_getNumDiagnostics(self.unit))).find_map(|index| {
+    /// The offset and the text of each error in `file`.
+    pub fn errors(&self, file: File) -> Vec<(usize, String)> {
+        let describe = |index| {
             let diagnostic = libclang!(clang_getDiagnostic(self.unit, index));
             let is_error = libclang!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
-            let is_here = written_at(libclang!(clang_getDiagnosticLocation(diagnostic))).0 == file;
+            let (place, offset) = written_at(libclang!(clang_getDiagnosticLocation(diagnostic)));
             let options = CXDiagnostic_DisplaySourceLocation;
-            let message = (is_error && is_here)
+            let message = (is_error && place == file)
                 .then(|| owned(libclang!(clang_formatDiagnostic(diagnostic, options))));
             libclang!(clang_disposeDiagnostic(diagnostic));
-            message
-        })
+            Some((offset, message?))
+        };
+        (0..libclang!(clang_getNumDiagnostics(self.unit))).filter_map(describe).collect()
     }
 }
 

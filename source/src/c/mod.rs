@@ -125,7 +125,7 @@ pub fn parse_unit(unit: &Unit, paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
             lowering.declarations(parsed.cursor());
             let tree = lowering.tree;
             let mut source = SourceFile::new(path, unit.language(), bytes, tree);
-            source.parse_error = parsed.first_error(file);
+            source.parse_errors = parsed.errors(file);
             Ok(source)
         };
         paths.iter().map(lower).collect()

@@ -112,7 +112,8 @@ impl<'a> SiteCode<'a> {
     fn runs_once(&self, statement: Node<'a>) -> bool {
         let is_in_body = self.node.loop_body().is_some_and(|body| statement.is_within(body));
         let skips = |node: Node| node.kind() == Kind::Continue && node.start() < statement.start();
-        !statement.is_conditional_in(self.node) && !(is_in_body && self.nodes().any(skips))
+        let can_be_skipped = is_in_body && self.nodes().any(skips);
+        !can_be_skipped && !statement.is_conditional_in(self.node)
     }
 
     /// How `place` moves with the loop, if it does so in step with it.

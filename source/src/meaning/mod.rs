@@ -136,6 +136,16 @@ impl<'a> SiteCode<'a> {
         self.node.ancestors().last().unwrap_or(self.node).positions()
     }
 
+    /// The first error that libclang recovered from in its function.
+    pub fn parse_error(&self) -> Option<&'a str> {
+        let function = self.node.ancestors().last().unwrap_or(self.node).span();
+        self.file()
+            .parse_errors
+            .iter()
+            .find(|(at, _)| function.contains(at))
+            .map(|(_, error)| error.as_str())
+    }
+
     /// The line and the keyword of each way out of its loop.
     pub fn exits(&self) -> Vec<(u32, String)> {
         let describe = |exit: Node| match exit.kind() {

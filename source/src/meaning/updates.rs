@@ -210,13 +210,10 @@ impl<'a> Place<'a> {
         let (target, mut statement) = (self.whole, self.whole.parent()?);
         let (name, operands) = (statement.name(), statement.children().len());
         let mut own = vec![target];
+        let returns_nothing = statement.is_rust() && APPENDING.contains(&name) && name != "write";
+        let is_unused = returns_nothing || statement.is_statement();
         let change = match statement.kind() {
-            _ if statement.child(0) != Some(target)
-                || !statement.is_statement()
-                    && !(statement.is_rust() && APPENDING.contains(&name) && name != "write") =>
-            {
-                return None;
-            }
+            _ if statement.child(0) != Some(target) || !is_unused => return None,
             Kind::Assign | Kind::MethodCall
                 if name.is_empty() || (name == "set" && operands == 2) =>
             {
