@@ -5,22 +5,41 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use advisor_results::{Invocation, Project};
+use clap::ValueEnum;
 
 use crate::exit::UsageError;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Text,
     Json,
     Csv,
-    /// One line for each stack, as flame graph tools read (surveys only)
+    /// One line for each stack, as flame graph tools read (survey)
     Folded,
+    /// A profile for `go tool pprof` and other viewers (survey)
+    Pprof,
+    /// For code review tools (dependencies)
+    Sarif,
+    /// FILE:LINE:COLUMN: warning: lines, for editors (dependencies)
+    Warnings,
 }
 
 impl Format {
+    /// Whether results of this kind can take the format.
+    pub fn suits(self, kind: &str) -> bool {
+        match self {
+            Self::Text | Self::Json | Self::Csv => true,
+            Self::Folded | Self::Pprof => kind == "survey",
+            Self::Sarif | Self::Warnings => kind == "dependencies",
+        }
+    }
+
     pub fn unsupported_by(self, kind: &str) -> anyhow::Error {
-        let name = format!("{self:?}").to_lowercase();
-        UsageError(format!("{kind} has no {name} format; use text, json or csv")).into()
+        let name = |format: &Self| format!("{format:?}").to_lowercase();
+        let others = Self::value_variants().iter().filter(|other| other.suits(kind));
+        let others: Vec<_> = others.map(name).collect();
+        UsageError(format!("{kind} has no {} format; use {}", name(&self), others.join(", ")))
+            .into()
     }
 }
 
@@ -31,6 +50,9 @@ pub struct Common {
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
+    /// What stands between the cells of CSV: comma, semicolon, tab or one character
+    #[arg(long, value_name = "TEXT", default_value = "comma", value_parser = parse_delimiter)]
+    pub csv_delimiter: u8,
     /// Write the report to this file
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -80,4 +102,14 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
         Err(_) => humantime::parse_duration(text).ok(),
     };
     time.ok_or_else(|| "give seconds, or a time with its unit such as 500ms".to_owned())
+}
+
+fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"comma" => Ok(b','),
+        b"semicolon" => Ok(b';'),
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("use comma, semicolon, tab or one ASCII character"),
+    }
 }

@@ -1,7 +1,6 @@
 //! Stores a result and delivers its report.
 
-use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use advisor_report::text::printable;
 use advisor_results::Record;
@@ -29,10 +28,10 @@ pub fn check_before_collecting(common: &Common) -> Result<()> {
 
 /// Stores `record` and reports it on standard error or in the `--output` file.
 /// Returns the program's exit status.
-pub fn finish_collecting(
+pub fn finish_collecting<R: AsRef<[u8]>>(
     common: &Common,
     record: &Record,
-    render: impl FnOnce() -> Result<String>,
+    render: impl FnOnce() -> Result<R>,
 ) -> Result<i32> {
     // Neither failure may lose what the other step can still deliver.
     let stored = match &common.result_dir {
@@ -40,8 +39,8 @@ pub fn finish_collecting(
         None => common.project().add(record),
     };
     let delivered = render().and_then(|report| match &common.output {
-        Some(file) => write_file(file, common.format, &report),
-        None => write_stream(anstream::stderr(), &format!("\n{report}\n")),
+        Some(_) => print(common, report),
+        None => write_stream(anstream::stderr(), [b"\n", report.as_ref(), b"\n"].concat()),
     });
     let note = format!("Result stored in {}\n", printable(&stored?.to_string_lossy()));
     write_stream(anstream::stderr(), &note)?;
@@ -50,24 +49,26 @@ pub fn finish_collecting(
 }
 
 /// Prints `report` on standard output, or in the `--output` file.
-pub fn print(common: &Common, report: &str) -> Result<()> {
+pub fn print(common: &Common, report: impl AsRef<[u8]>) -> Result<()> {
+    let report = report.as_ref();
+    let report = match common.format {
+        Format::Text if common.output.is_none() => return write_stream(anstream::stdout(), report),
+        Format::Text => &anstream::adapter::strip_bytes(report).into_vec(),
+        Format::Csv => &advisor_report::with_delimiter(report, common.csv_delimiter)?,
+        _ => report,
+    };
     match &common.output {
-        Some(file) => write_file(file, common.format, report),
-        None if common.format == Format::Text => write_stream(anstream::stdout(), report),
+        Some(file) => std::fs::write(file, report)
+            .with_context(|| format!("cannot write the report to {}", file.display())),
+        None if common.format == Format::Pprof && std::io::stdout().is_terminal() => {
+            bail!(UsageError("a pprof profile is not text: add -o FILE".into()))
+        }
         None => write_stream(std::io::stdout(), report),
     }
 }
 
-fn write_file(file: &Path, format: Format, report: &str) -> Result<()> {
-    let written = match format {
-        Format::Text => std::fs::write(file, anstream::adapter::strip_str(report).to_string()),
-        _ => std::fs::write(file, report),
-    };
-    written.with_context(|| format!("cannot write the report to {}", file.display()))
-}
-
-pub fn write_stream(mut stream: impl Write, text: &str) -> Result<()> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+pub fn write_stream(mut stream: impl Write, text: impl AsRef<[u8]>) -> Result<()> {
+    match stream.write_all(text.as_ref()).and_then(|()| stream.flush()) {
         // A reader such as `head` has seen all it wants.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot print the report"),

@@ -33,10 +33,20 @@ pub fn csv(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Resu
     writer.write_record(header)?;
     for row in rows {
         writer.write_record(row.into_iter().map(|cell| {
-            let is_formula =
-                cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+            // Some spreadsheets skip white space before they look for a formula.
+            let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@'])
+                && !cell.parse().is_ok_and(f64::is_finite);
             if is_formula { format!("'{cell}") } else { cell }
         }))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+/// A table that [`csv`] made, with another character between its cells.
+pub fn with_delimiter(table: &[u8], delimiter: u8) -> Result<Vec<u8>> {
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
+    for row in csv::ReaderBuilder::new().has_headers(false).from_reader(table).byte_records() {
+        writer.write_byte_record(&row?)?;
+    }
+    Ok(writer.into_inner()?)
 }

@@ -7,3 +7,5 @@ mod formats;
 pub mod suitability;
 pub mod survey;
 pub mod text;
+
+pub use formats::with_delimiter;

@@ -34,7 +34,7 @@ pub fn run(Args { place, write }: Args) -> Result<i32> {
     let mut diff = Vec::new();
     let lines = similar::TextDiff::from_lines(&before[..], &after[..]);
     lines.unified_diff().header(&name, &name).to_writer(&mut diff)?;
-    write_stream(std::io::stdout(), &String::from_utf8_lossy(&diff))?;
+    write_stream(std::io::stdout(), diff)?;
     if write {
         std::fs::write(path, after).with_context(|| format!("cannot write {name}"))?;
     }
@@ -43,6 +43,6 @@ pub fn run(Args { place, write }: Args) -> Result<i32> {
         Language::Rust => "The package needs the dependency advisor-annotate.",
         Language::C | Language::Cpp => "Compile with -I\"$(advisor include-dir)\".",
     };
-    write_stream(anstream::stderr(), &paragraph("", &format!("{state} {needs}")))?;
+    write_stream(anstream::stderr(), paragraph("", &format!("{state} {needs}")))?;
     Ok(0)
 }

@@ -13,7 +13,7 @@ pub fn run(_args: Args) -> Result<i32> {
     let file = advisor_suitability::machine_file()?;
     output::write_stream(
         anstream::stdout(),
-        &advisor_report::suitability::calibration(&machine, &warnings, &file),
+        advisor_report::suitability::calibration(&machine, &warnings, &file),
     )?;
     Ok(0)
 }

@@ -57,9 +57,6 @@ pub fn run(
     Args { loops, time_limit, fail_on_problems, report, common, target }: Args,
 ) -> Result<i32> {
     output::check_before_collecting(&common)?;
-    if common.format == Format::Folded {
-        return Err(common.format.unsupported_by("dependencies"));
-    }
     let program =
         Program::new(target.command.clone(), target.build.clone(), common.project().create()?);
     let sites = program.find_sites(&loops)?;
@@ -91,6 +88,8 @@ pub fn render(
         Format::Text => Ok(report::text(record, found, &options.for_report())),
         Format::Json => report::json(record, found, &options.for_report()),
         Format::Csv => report::csv(found),
-        Format::Folded => Err(format.unsupported_by("dependencies")),
+        Format::Sarif => report::sarif(record, found, &options.for_report()),
+        Format::Warnings => Ok(report::warning_lines(record, found, &options.for_report())),
+        other => Err(other.unsupported_by("dependencies")),
     }
 }

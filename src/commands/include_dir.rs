@@ -11,7 +11,7 @@ use crate::output;
 pub struct Args {}
 
 pub fn run(_args: Args) -> Result<i32> {
-    output::write_stream(std::io::stdout(), &format!("{}\n", folder()?.display()))?;
+    output::write_stream(std::io::stdout(), format!("{}\n", folder()?.display()))?;
     Ok(0)
 }
 

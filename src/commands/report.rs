@@ -30,14 +30,14 @@ pub fn run(args: Args) -> Result<i32> {
     let record = advisor_results::load(&args.common.project().find(name)?)?;
     let format = args.common.format;
     let report = match &record.findings {
-        Findings::Survey(found) => survey::render(&record, found, format, &args.survey),
+        Findings::Survey(found) => survey::render(&record, found, format, &args.survey)?,
         Findings::Suitability(found) => {
-            suitability::render(&record, found, format, &args.suitability)
+            suitability::render(&record, found, format, &args.suitability)?.into()
         }
         Findings::Dependencies(found) => {
-            dependencies::render(&record, found, format, &args.dependencies)
+            dependencies::render(&record, found, format, &args.dependencies)?.into()
         }
-    }?;
+    };
     output::print(&args.common, &report)?;
     Ok(0)
 }

@@ -136,9 +136,6 @@ impl ReportOptions {
 }
 
 pub fn run(Args { loops, report, common, target }: Args) -> Result<i32> {
-    if common.format == Format::Folded {
-        return Err(common.format.unsupported_by("suitability"));
-    }
     output::check_before_collecting(&common)?;
     // A bad machine file is better found now than after the run.
     report.scenario(&advisor_suitability::this_machine()?)?;
@@ -178,6 +175,6 @@ pub fn render(
         Format::Text => Ok(report.text()),
         Format::Json => report.json(),
         Format::Csv => report.csv(),
-        Format::Folded => Err(format.unsupported_by("suitability")),
+        other => Err(other.unsupported_by("suitability")),
     }
 }

@@ -1,12 +1,15 @@
 //! Reports of `advisor dependencies`.
 
 mod data;
+mod diagnostics;
 mod remedies;
 mod text;
+pub mod words;
 
 use advisor_results::dependencies::{Dependencies, Problem, Site, Verdict};
 
 pub use data::{csv, json};
+pub use diagnostics::{sarif, warning_lines};
 pub use text::{text, verdict_name};
 
 /// What can be chosen at report time.

@@ -3,6 +3,7 @@
 mod advice;
 mod comparison;
 mod json;
+mod pprof;
 mod rows;
 mod selection;
 mod source;
@@ -21,6 +22,7 @@ use crate::text::{printable, warnings};
 use selection::Selection;
 
 pub use comparison::Comparison;
+pub use pprof::pprof;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum View {
@@ -90,12 +92,8 @@ pub fn folded(survey: &Survey, options: &Options) -> Result<String> {
     for path in &selection.paths {
         let items =
             selection.top_down_items(path).into_iter().take(options.depth.unwrap_or(usize::MAX));
-        let names = items.map(|item| {
-            let label = selection.label(item);
-            let place =
-                label.place().filter(|_| label.is_loop()).map(|place| format!(" at {place}"));
-            printable(&(label.name + &place.unwrap_or_default())).replace(';', ",")
-        });
+        let names =
+            items.map(|item| printable(&selection.label(item).distinct_name()).replace(';', ","));
         *stacks.entry(names.collect::<Vec<_>>().join(";")).or_default() += path.cpu_s;
     }
     let line = |(stack, cpu_s): (String, f64)| {

@@ -223,6 +223,14 @@ impl<'a> Label<'a> {
         Some(if self.line == 0 { name.to_owned() } else { format!("{name}:{}", self.line) })
     }
 
+    /// With a loop's place, for tools that tell frames apart by name alone.
+    pub fn distinct_name(&self) -> String {
+        match self.place().filter(|_| self.is_loop()) {
+            Some(place) => format!("{} at {place}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
     /// The place in the user's code, or else where the code came from.
     pub fn origin(&self) -> String {
         if self.file().is_some()

@@ -10,7 +10,7 @@ use advisor_results::{Findings, Invocation, Record};
 use advisor_survey::{Options, Outcome, SamplerChoice};
 use anyhow::Result;
 
-use crate::options::{Common, Target};
+use crate::options::{Common, Target, parse_time};
 use crate::output;
 
 pub use report::{ReportOptions, render};
@@ -127,14 +127,6 @@ fn announce_pause(options: &Options) {
             std::process::id()
         );
     }
-}
-
-fn parse_time(text: &str) -> Result<Duration, String> {
-    let time = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
-    };
-    time.ok_or_else(|| "give seconds, or a time with its unit such as 500ms".to_owned())
 }
 
 fn parse_interval(text: &str) -> Result<Duration, String> {

@@ -68,7 +68,7 @@ pub fn render(
     survey: &Survey,
     format: Format,
     chosen: &ReportOptions,
-) -> Result<String> {
+) -> Result<Vec<u8>> {
     let options = Options {
         view: match chosen.view {
             View::TopDown => report::View::TopDown,
@@ -93,12 +93,15 @@ pub fn render(
         show_library: chosen.library_frames,
         assembly: chosen.assembly,
     };
-    match format {
+    let text = match format {
         Format::Text => report::text(record, survey, &options),
         Format::Json => report::json(record, survey, &options),
         Format::Csv => report::csv(survey, &options),
         Format::Folded => report::folded(survey, &options),
-    }
+        Format::Pprof => return report::pprof(record, survey, &options),
+        other => Err(other.unsupported_by("survey")),
+    };
+    text.map(String::into_bytes)
 }
 
 fn parse_percent(text: &str) -> Result<f64, String> {
