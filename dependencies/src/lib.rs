@@ -20,23 +20,29 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
-use advisor_program::{Marked, Program, Role, Sites, Variant, runtime};
+use advisor_program::{Marked, Program, Role, Sites, Streams, Variant, runtime};
 use advisor_results::Warning;
 use advisor_results::dependencies::Dependencies;
+use advisor_results::suitability::Traffic;
 use advisor_source::Marks;
 use anyhow::{Result, ensure};
 
-pub use conflicts::Traffic;
 use observation::Observation;
 use trace::Plan;
 
-/// Sets up the standard streams of each process that is launched.
-pub type Streams<'a> = &'a mut dyn FnMut(&mut std::process::Command) -> Result<()>;
+#[derive(Debug, Clone, Copy)]
+pub struct TimeLimit {
+    /// From the first site on. After it the program runs on untraced.
+    pub tracing: Duration,
+    /// How long it may run on for, before it is killed.
+    pub grace: Option<Duration>,
+}
 
 pub struct Checked {
     pub dependencies: Dependencies,
     pub warnings: Vec<Warning>,
     pub exit_code: i32,
+    pub ran_out_of_time: bool,
 }
 
 /// A traced build, ready to run.
@@ -66,29 +72,29 @@ impl<'a> Traced<'a> {
         Ok(Self { sites, marked: program.build_marked(sites, Marks::Traced, &variant)? })
     }
 
-    /// Runs the program, and judges each site. After `time_limit` it runs on untraced.
-    pub fn check(&self, time_limit: Option<Duration>, streams: Streams) -> Result<Checked> {
+    /// Runs the program, and judges each site.
+    pub fn check(&self, time_limit: Option<TimeLimit>, streams: Streams) -> Result<Checked> {
         let plan = Plan::new(&self.marked, time_limit, None);
         let (exit_code, observation) = self.observe(&plan, streams)?;
         let (dependencies, warnings) =
             diagnose::diagnose(&observation, &plan, self.sites, &self.marked);
-        Ok(Checked { dependencies, warnings, exit_code })
+        let ran_out_of_time = observation.stopped_at == Some(trace::TIME_LIMIT);
+        Ok(Checked { dependencies, warnings, exit_code, ran_out_of_time })
     }
 
-    /// Runs the program through a model of a cache of this size. Returns the number of tasks and
-    /// their traffic for each site, by its file and line.
+    /// Runs the program through a model of a cache of this size. Returns the traffic of each
+    /// site's average task, by the site's file and line.
     pub fn traffic(
         &self,
         cache_bytes: u64,
-        time_limit: Option<Duration>,
+        time_limit: TimeLimit,
         streams: Streams,
-    ) -> Result<BTreeMap<(String, u32), (u64, Traffic)>> {
-        let (_, observation) =
-            self.observe(&Plan::new(&self.marked, time_limit, Some(cache_bytes)), streams)?;
-        Ok(observation
-            .sites
-            .into_iter()
-            .map(|site| ((site.place.file, site.place.line), (site.tasks, site.traffic)))
+    ) -> Result<BTreeMap<(String, u32), Traffic>> {
+        let plan = Plan::new(&self.marked, Some(time_limit), Some(cache_bytes));
+        let (_, observation) = self.observe(&plan, streams)?;
+        let sites = observation.sites.into_iter().filter(|site| site.tasks > 0);
+        Ok(sites
+            .map(|site| ((site.place.file, site.place.line), site.traffic.per_task(site.tasks)))
             .collect())
     }
 
@@ -114,7 +120,7 @@ impl<'a> Traced<'a> {
 }
 
 /// Streams for a run whose output nobody is to see.
-pub fn silenced(command: &mut std::process::Command) -> Result<()> {
+fn silenced(command: &mut std::process::Command) -> Result<()> {
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     Ok(())
 }

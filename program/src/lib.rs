@@ -23,6 +23,6 @@ pub use error::{BuildFailed, CannotRun};
 pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};
 pub use packages::fetched_package;
 pub use program::{Built, Program};
-pub use run::{Input, Launch, Running, exit_code, interrupted};
+pub use run::{Forwarding, Launch, Running, Runs, Streams, exit_code, interrupted};
 pub use steps::CompiledUnit;
 pub use variant::Variant;

@@ -3,6 +3,7 @@
 //! The serialised form of these types is the stored format, and every released format must keep
 //! opening: add fields with `#[serde(default)]`, and never rename or remove one.
 
+pub mod advise;
 pub mod dependencies;
 mod store;
 pub mod suitability;

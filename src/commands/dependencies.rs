@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use advisor_dependencies::Traced;
+use advisor_dependencies::{TimeLimit, Traced};
 use advisor_program::{LoopChoice, Program};
 use advisor_report::dependencies as report;
 use advisor_results::dependencies::Dependencies;
@@ -20,7 +20,7 @@ pub struct Args {
     /// Treat this loop as a site, with no edit to the source (repeatable)
     #[arg(long = "loop", value_name = "FILE:LINE[:COLUMN]")]
     loops: Vec<LoopChoice>,
-    /// Stop tracing after this long, and let the program run on at full speed
+    /// Stop tracing this long after the first site began, and let the program run on at full speed
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     time_limit: Option<Duration>,
     /// Exit 123 unless every site was seen whole and has no problem but accepted ones
@@ -60,6 +60,7 @@ pub fn run(
     let program =
         Program::new(target.command.clone(), target.build.clone(), common.project().create()?);
     let sites = program.find_sites(&loops)?;
+    let time_limit = time_limit.map(|tracing| TimeLimit { tracing, grace: None });
     let checked = Traced::build(&program, &sites)?.check(time_limit, &mut |_| Ok(()))?;
     let found = checked.dependencies;
     let record = Record {

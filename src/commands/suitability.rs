@@ -1,11 +1,13 @@
 //! `advisor suitability`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use advisor_program::{LoopChoice, Program};
+use advisor_dependencies::{TimeLimit, Traced};
+use advisor_program::{LoopChoice, Program, Runs};
 use advisor_report::suitability::Report;
 use advisor_results::suitability::{Model, Scenario, Schedule, Suitability};
-use advisor_results::{Findings, Record};
+use advisor_results::{Findings, Record, Warning};
 use advisor_suitability::Repeat;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -15,6 +17,8 @@ use crate::options::{Common, Format, Target};
 use crate::output;
 
 const MAX_THREADS: i64 = 1024;
+/// The tasks that are traced in this time stand for the rest.
+const TRAFFIC_TIME: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -22,6 +26,9 @@ pub struct Args {
     /// Treat this loop as a site, with no edit to the source (repeatable)
     #[arg(long = "loop", value_name = "FILE:LINE[:COLUMN]")]
     loops: Vec<LoopChoice>,
+    /// Also trace the program, to cap the predictions by memory bandwidth
+    #[arg(long)]
+    memory: bool,
     #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
@@ -135,13 +142,22 @@ impl ReportOptions {
     }
 }
 
-pub fn run(Args { loops, report, common, target }: Args) -> Result<i32> {
+pub fn run(Args { loops, memory, report, common, target }: Args) -> Result<i32> {
     output::check_before_collecting(&common)?;
     // A bad machine file is better found now than after the run.
     report.scenario(&advisor_suitability::this_machine()?)?;
     let invocation = target.invocation();
     let program = Program::new(target.command, target.build, common.project().create()?);
-    let collected = advisor_suitability::collect(&program, &loops, &common.search_dirs, announce)?;
+    let mut runs = Runs::new(None)?;
+    let mut collected =
+        advisor_suitability::collect(&program, &loops, &common.search_dirs, &mut runs, announce)?;
+    if memory && !advisor_program::interrupted() {
+        anstream::eprintln!("\nTracing the program, silently, to estimate its memory traffic.");
+        if let Err(error) = add_traffic(&program, &loops, &mut runs, &mut collected.suitability) {
+            let message = format!("memory traffic could not be estimated: {error:#}");
+            collected.warnings.push(Warning::new("no-traffic", message));
+        }
+    }
     let record = Record {
         invocation,
         program_exit: Some(collected.program_exit),
@@ -153,13 +169,32 @@ pub fn run(Args { loops, report, common, target }: Args) -> Result<i32> {
     })
 }
 
-fn announce(repeat: Repeat) {
+fn add_traffic(
+    program: &Program,
+    loops: &[LoopChoice],
+    runs: &mut Runs,
+    found: &mut Suitability,
+) -> Result<()> {
+    let sites = program.find_sites(loops)?;
+    let traced = Traced::build(program, &sites)?;
+    runs.begin()?;
+    let limit = TimeLimit { tracing: TRAFFIC_TIME, grace: None };
+    let mut traffic = traced
+        .traffic(found.machine.cache_bytes as u64, limit, &mut |command| runs.connect(command))?;
+    for site in &mut found.sites {
+        site.traffic = traffic.remove(&(site.file.clone(), site.line));
+    }
+    Ok(())
+}
+
+fn announce(repeat: Repeat) -> bool {
     let (cause, aim) = match repeat {
         Repeat::ShortTasks => ("The tasks are very short", "time the sites without task markers"),
         Repeat::ShortInstances => ("The sites are very short too", "time it with no markers"),
         Repeat::HiddenTasks => ("Long tasks hide among short ones", "time them apart"),
     };
     anstream::eprintln!("\n{cause}: running again, silently, to {aim}.");
+    true
 }
 
 pub fn render(

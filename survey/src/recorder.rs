@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use advisor_program::{Built, CompiledUnit, Running};
+use advisor_program::{Built, CompiledUnit, Running, Streams};
 use advisor_results::survey::{Quality, Sampler};
 use advisor_results::{Language, Warning};
 use advisor_source::Unit;
@@ -25,7 +25,7 @@ const HOW_TO_ALLOW: &str = "allow perf with `sysctl kernel.perf_event_paranoid=2
                             PERFMON or SYS_PTRACE";
 
 /// Runs each of the build's launches, stopping after one that fails as cargo does.
-pub fn run(built: &Built, options: &Options) -> Result<Outcome> {
+pub fn run(built: &Built, options: &Options, streams: Streams) -> Result<Outcome> {
     let units = built.units.iter().filter(|unit| unit.language != Language::Rust).map(source_unit);
     let mut recorder = Recorder::new(options, units.collect(), |period| {
         Events::for_children(period, options.stacks)
@@ -33,7 +33,9 @@ pub fn run(built: &Built, options: &Options) -> Result<Outcome> {
     let mut measured_cpu = Duration::ZERO;
     let mut status = 0;
     for launch in &built.launches {
-        let running = Running::spawn(launch.command())?;
+        let mut command = launch.command();
+        streams(&mut command)?;
+        let running = Running::spawn(command)?;
         let pid = running.id().cast_signed();
         recorder.tracer.set_child(pid);
         recorder.follow(pid, || ptrace::has_ended(pid));

@@ -16,6 +16,18 @@ pub struct Traffic {
     pub allocations: u64,
 }
 
+impl Traffic {
+    pub fn per_task(self, tasks: u64) -> advisor_results::suitability::Traffic {
+        let mean = |total: u64| total as f64 / tasks as f64;
+        advisor_results::suitability::Traffic {
+            memory_bytes: mean(self.memory_bytes),
+            distinct_bytes: mean(self.distinct_bytes),
+            shared_lines: mean(self.shared_line_writes),
+            allocations: mean(self.allocations),
+        }
+    }
+}
+
 impl std::ops::AddAssign for Traffic {
     fn add_assign(&mut self, other: Self) {
         self.memory_bytes += other.memory_bytes;

@@ -16,6 +16,7 @@ mod thread;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::Command;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Instant;
 
 use advisor_program::Running;
 use advisor_runtime::tracing::protocol::SOCKET_VARIABLE;
@@ -24,6 +25,8 @@ use anyhow::{Context, Result, anyhow};
 use crate::observation::Observation;
 pub use marks::MarkPlace;
 pub use plan::Plan;
+
+pub const TIME_LIMIT: &str = "its time limit";
 
 /// Runs `command`, which preloads the tracing runtime. Returns its exit status, and what each
 /// thread's trace found or why it failed.
@@ -38,15 +41,20 @@ pub fn run(mut command: Command, plan: &Plan) -> Result<(i32, Vec<Result<Observa
     std::thread::scope(|scope| {
         let socket = &socket;
         let waiter = scope.spawn(move || {
-            let status = running.wait();
+            let status = running
+                .wait_until(|| plan.is_overdue())
+                .map(|status| status.unwrap_or(128 + libc::SIGKILL));
             plan.has_ended.store(true, SeqCst);
             // Wakes the loop below.
             drop(UnixStream::connect(socket));
             status
         });
         let connections = listener.incoming().take_while(|_| !plan.has_ended()).flatten();
-        let servers: Vec<_> =
-            connections.map(|connection| scope.spawn(|| thread::serve(connection, plan))).collect();
+        let serve = |connection| {
+            plan.start.get_or_init(Instant::now);
+            scope.spawn(|| thread::serve(connection, plan))
+        };
+        let servers: Vec<_> = connections.map(serve).collect();
         drop(listener);
         let failed = |_| anyhow!("the tracer failed");
         let observations =

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
@@ -11,11 +12,14 @@ use advisor_program::Marked;
 use advisor_source::{MarkedFile, MarkedSite, Position};
 
 use super::marks::MarkPlace;
+use crate::TimeLimit;
 
 pub struct Plan {
     files: BTreeMap<PathBuf, MarkedFile>,
     compiled: BTreeSet<PathBuf>,
-    deadline: Option<Instant>,
+    time_limit: Option<TimeLimit>,
+    /// When a thread first reached a site.
+    pub(super) start: OnceLock<Instant>,
     pub(super) has_ended: AtomicBool,
     pub shadow_budget: usize,
     /// To measure traffic through a cache of this size, instead of looking for conflicts.
@@ -23,7 +27,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(marked: &Marked, time_limit: Option<Duration>, cache_bytes: Option<u64>) -> Self {
+    pub fn new(marked: &Marked, time_limit: Option<TimeLimit>, cache_bytes: Option<u64>) -> Self {
         // SAFETY: sysconf only answers a question.
         let memory =
             unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) };
@@ -36,7 +40,8 @@ impl Plan {
                 .flat_map(|unit| unit.files.iter().chain([&unit.main_file]))
                 .cloned()
                 .collect(),
-            deadline: time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            time_limit,
+            start: OnceLock::new(),
             has_ended: AtomicBool::new(false),
             shadow_budget: memory as usize / 2,
             cache_bytes,
@@ -48,7 +53,16 @@ impl Plan {
     }
 
     pub fn is_out_of_time(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+        self.has_lasted(self.time_limit.map(|limit| limit.tracing))
+    }
+
+    /// Whether the program has run on untraced for as long as it may.
+    pub fn is_overdue(&self) -> bool {
+        self.has_lasted(self.time_limit.and_then(|limit| limit.tracing.checked_add(limit.grace?)))
+    }
+
+    fn has_lasted(&self, time: Option<Duration>) -> bool {
+        self.start.get().zip(time).is_some_and(|(start, time)| start.elapsed() > time)
     }
 
     /// The name that the build knows a file by, if it read that file.

@@ -201,7 +201,7 @@ impl<'a> Thread<'a> {
     fn passed_limit(&self) -> Option<&'static str> {
         let trackers = || self.sites.iter().map(|site| &site.tracker);
         [
-            (self.plan.is_out_of_time(), "its time limit"),
+            (self.plan.is_out_of_time(), super::TIME_LIMIT),
             (
                 self.plan.has_ended()
                     && !self.open.is_empty()

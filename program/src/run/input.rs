@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 
 /// Advisor's standard input, for a verb that may run the program more than once.
-pub struct Input(Kind);
+pub(super) struct Input(Kind);
 
 enum Kind {
     File {

@@ -1,6 +1,7 @@
 //! Runs the program as the user would have.
 
 mod input;
+mod runs;
 mod signals;
 
 use std::ffi::{OsStr, OsString};
@@ -8,14 +9,18 @@ use std::io::ErrorKind;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-pub use input::Input;
-pub use signals::interrupted;
+pub use runs::Runs;
+pub use signals::{Forwarding, interrupted};
 
 use crate::CannotRun;
 use crate::words::Word;
+
+/// Sets up the standard streams of each process that is launched.
+pub type Streams<'a> = &'a mut dyn FnMut(&mut Command) -> Result<()>;
 
 /// One process to start. `cargo test` has one for each test binary.
 #[derive(Debug, Clone)]
@@ -81,13 +86,13 @@ pub(crate) fn preload(command: &mut Command, library: &Path) {
 /// A started program. While this lives, the signals that would end Advisor go to the program.
 pub struct Running {
     child: Child,
-    _signals: signals::Forwarding,
+    _signals: Forwarding,
 }
 
 impl Running {
     /// Fails with [`CannotRun`].
     pub fn spawn(mut command: Command) -> Result<Self> {
-        let signals = signals::Forwarding::start();
+        let signals = Forwarding::start();
         let child = command
             .spawn()
             .map_err(|cause| CannotRun { program: command.get_program().into(), cause })?;
@@ -102,6 +107,18 @@ impl Running {
     /// The [`exit_code`], once the program has ended.
     pub fn wait(mut self) -> Result<i32> {
         Ok(exit_code(self.child.wait().context("cannot wait for the program")?))
+    }
+
+    /// As [`Self::wait`], but kills the program and gives `None` once `is_overdue`.
+    pub fn wait_until(mut self, is_overdue: impl Fn() -> bool) -> Result<Option<i32>> {
+        while !is_overdue() {
+            if let Some(status) = self.child.try_wait().context("cannot wait for the program")? {
+                return Ok(Some(exit_code(status)));
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.child.kill()?;
+        self.wait().map(|_| None)
     }
 }
 

@@ -32,12 +32,13 @@ fn send(program: i32, signal: c_int) {
     unsafe { libc::kill(program, signal) };
 }
 
-pub(super) struct Forwarding {
+/// While one lives, a signal that would end Advisor only sets [`interrupted`] and ends the program.
+pub struct Forwarding {
     replaced: Vec<(c_int, libc::sigaction)>,
 }
 
 impl Forwarding {
-    pub(super) fn start() -> Self {
+    pub fn start() -> Self {
         let replace = |signal| {
             // SAFETY: all zeroes is a valid `sigaction`, and `forward` is async-signal-safe.
             unsafe {

@@ -245,7 +245,8 @@ impl Recipe for Driver {
             }
         }
         if !self.is_bare_linker {
-            command.args(["-g", "-w"]).args(self.extra_flags(replay.variant));
+            command.arg("-g").args((!replay.variant.keeps_warnings).then_some("-w"));
+            command.args(self.extra_flags(replay.variant));
         }
         command
             .arg("-o")

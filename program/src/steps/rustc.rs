@@ -257,7 +257,8 @@ impl Recipe for Rustc {
             command.arg(joined(format!("--extern={SUPPORT_CRATE}="), library));
             command.arg(joined("-Ldependency=", dir)).env("ADVISOR_MARKERS", "1");
         }
-        command.args(["-g", "--cap-lints=allow"]).args(&variant.rustc_flags);
+        command.arg("-g").args((!variant.keeps_warnings).then_some("--cap-lints=allow"));
+        command.args(&variant.rustc_flags);
         command.args(self.lists("--emit=", "metadata").then_some("--emit=metadata,link"));
         match self.values("-o").next() {
             Some(output) => {

@@ -36,6 +36,8 @@ pub struct Variant {
     pub gcc_flags: Vec<String>,
     pub clang_flags: Vec<String>,
     pub rustc_flags: Vec<String>,
+    /// Let warnings fail the build where they would fail the user's.
+    pub keeps_warnings: bool,
     pub drop_lto: bool,
     /// Link dynamically, so that a runtime can be preloaded.
     pub drop_static: bool,

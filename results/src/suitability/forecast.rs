@@ -40,6 +40,8 @@ pub struct Scenario {
     /// By default, each that the model has.
     pub schedule: Option<Schedule>,
     pub chunk: Option<u64>,
+    /// Whether a site may be predicted with those inside it parallel too.
+    pub may_nest: bool,
     pub without_contention: bool,
     pub without_site_overhead: bool,
     pub without_task_overhead: bool,

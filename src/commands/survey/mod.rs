@@ -100,7 +100,7 @@ pub fn run(args: Args) -> Result<i32> {
             let program = Program::new(target.command, target.build, common.project().create()?);
             let built = program.prepare()?;
             announce_pause(&options);
-            advisor_survey::run(&built, &options)?
+            advisor_survey::run(&built, &options, &mut |_| Ok(()))?
         }
     };
     deliver(outcome, invocation, &common, &report)

@@ -10,7 +10,7 @@ mod warnings;
 
 use std::path::{Path, PathBuf};
 
-use advisor_program::{Input, LoopChoice, Marked, Program, Sites};
+use advisor_program::{LoopChoice, Marked, Program, Runs, Sites};
 use advisor_results::Warning;
 use advisor_results::suitability::{Site, Suitability};
 use advisor_source::Marks;
@@ -28,13 +28,13 @@ pub struct Collected {
     pub program_exit: i32,
 }
 
-/// Times the program's annotated sites and `loops`. `before_repeat` lets the caller say why the
-/// program is silently run again.
+/// Times the program's annotated sites and `loops`. `may_repeat` is asked before each further run.
 pub fn collect(
     program: &Program,
     loops: &[LoopChoice],
     search_dirs: &[PathBuf],
-    before_repeat: impl Fn(Repeat),
+    runs: &mut Runs,
+    may_repeat: impl Fn(Repeat) -> bool,
 ) -> Result<Collected> {
     let plain = program.prepare()?;
     let machine = crate::this_machine()?;
@@ -45,15 +45,14 @@ pub fn collect(
     let build = |sites: &Sites, marks| program.build_marked(sites, marks, &timed_variant(marks));
     let marked = sites.as_ref().map(|sites| build(sites, Marks::Tasks)).transpose()?;
 
-    let mut input = Input::new()?;
     let built = marked.as_ref().map_or(&plain, |marked| &marked.built);
-    let first = run(built, &mut input, Purpose::Tasks, search_dirs)?;
+    let first = run(built, runs, Purpose::Tasks, search_dirs)?;
     let mut warnings = Vec::new();
     let mut repeater = Repeater {
         first: &first,
-        input,
+        runs,
         search_dirs,
-        before_repeat: &before_repeat,
+        may_repeat: &may_repeat,
         warnings: &mut warnings,
     };
     let finer = repeater.for_shape(built);

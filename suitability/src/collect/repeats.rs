@@ -7,7 +7,7 @@
 
 use std::path::PathBuf;
 
-use advisor_program::{Built, Input, Marked, interrupted};
+use advisor_program::{Built, Marked, Runs, interrupted};
 use advisor_results::Warning;
 use advisor_runtime::timing::DEFAULT_LONGEST_STRIDE;
 use anyhow::{Result, ensure};
@@ -33,9 +33,9 @@ pub enum Repeat {
 
 pub(super) struct Repeater<'a> {
     pub first: &'a Run,
-    pub input: Input,
+    pub runs: &'a mut Runs,
     pub search_dirs: &'a [PathBuf],
-    pub before_repeat: &'a dyn Fn(Repeat),
+    pub may_repeat: &'a dyn Fn(Repeat) -> bool,
     pub warnings: &'a mut Vec<Warning>,
 }
 
@@ -81,12 +81,15 @@ impl Repeater<'_> {
         purpose: Purpose,
     ) -> Option<Run> {
         let first = self.first;
-        if first.exit >= 128 || first.timings.was_cut_short || interrupted() {
+        if first.exit >= 128
+            || first.timings.was_cut_short
+            || interrupted()
+            || !(self.may_repeat)(reason)
+        {
             return None;
         }
-        (self.before_repeat)(reason);
         let again = build().and_then(|built| {
-            let again = run(&built, &mut self.input, purpose, self.search_dirs)?;
+            let again = run(&built, self.runs, purpose, self.search_dirs)?;
             let did_the_same = purpose == Purpose::Elapsed || ran_as_often(first, &again);
             ensure!(
                 did_the_same && again.exit == first.exit && !interrupted(),

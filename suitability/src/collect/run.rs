@@ -2,20 +2,19 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Instant;
 
-use advisor_program::{Built, Input, Role, Running, interrupted, runtime};
+use advisor_program::{Built, Role, Running, Runs, interrupted, runtime};
 use advisor_runtime::timing::layout::Totals;
 use advisor_runtime::timing::{self, Recording, clock};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use memmap2::MmapOptions;
 
 use super::timings::Timings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// The run that the user sees.
+    /// The first run.
     Tasks,
     /// A silent run with no longer strides than this, to tell long tasks from their neighbours.
     Shape { longest_stride: u64 },
@@ -36,12 +35,13 @@ pub(super) struct Run {
 /// Runs each launch in turn until one fails, as `cargo test` does.
 pub(super) fn run(
     built: &Built,
-    input: &mut Input,
+    runs: &mut Runs,
     purpose: Purpose,
     search_dirs: &[PathBuf],
 ) -> Result<Run> {
     let library = runtime(Role::Timing)?;
     let mut run = Run { exit: 0, elapsed_s: 0.0, cpu_s: 0.0, timings: Timings::default() };
+    runs.begin()?;
     for launch in &built.launches {
         let dir = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
         let mut command = if purpose == Purpose::Elapsed {
@@ -49,7 +49,7 @@ pub(super) fn run(
         } else {
             launch.preloading(&library)
         };
-        command.env(timing::DIR, dir.path()).stdin(input.for_run()?);
+        runs.connect(command.env(timing::DIR, dir.path()))?;
         match purpose {
             Purpose::Tasks | Purpose::Elapsed => &mut command,
             Purpose::Shape { longest_stride } => {
@@ -57,9 +57,6 @@ pub(super) fn run(
             }
             Purpose::SiteTimes => command.env(timing::SKIP_RECURSION, "1"),
         };
-        if purpose != Purpose::Tasks {
-            command.stdout(Stdio::null()).stderr(Stdio::null());
-        }
         let (cpu_before, start, first_tick) = (children_cpu_s(), Instant::now(), clock::ticks());
         run.exit = Running::spawn(command)?.wait()?;
         let (elapsed_s, last_tick) = (start.elapsed().as_secs_f64(), clock::ticks());
@@ -87,10 +84,7 @@ pub(super) fn run(
         let unwanted_ticks: u64 =
             threads.iter().map(|totals| totals.marker_ticks + totals.paused_ticks).sum();
         run.cpu_s += (children_cpu_s() - cpu_before - unwanted_ticks as f64 * tick_s).max(0.0);
-        ensure!(
-            !input.was_missed(),
-            "it needs what was typed at the terminal; give the input from a file or a pipe"
-        );
+        runs.end()?;
         if run.exit != 0 || interrupted() {
             break;
         }

@@ -35,6 +35,7 @@ pub fn default_scenario(machine: Machine) -> Scenario {
         model: None,
         schedule: None,
         chunk: None,
+        may_nest: true,
         without_contention: false,
         without_site_overhead: false,
         without_task_overhead: false,

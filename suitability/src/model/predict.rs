@@ -166,7 +166,8 @@ impl<'a> Predictor<'a> {
         let mut simulated_s = self.simulated_s(index, setup);
         let ideal_s = serial_s / f64::from(setup.threads);
         let mut with_nested_sites = false;
-        if self.sites.len() > 1
+        if self.scenario.may_nest
+            && self.sites.len() > 1
             && simulated_s * (1.0 - NESTING_SAVES) > ideal_s
             && self.roots[index].iter().any(|(shape, _)| shape.has_parts)
         {

@@ -1,0 +1,223 @@
+//! What `advisor advise` stores.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Language;
+use crate::dependencies::{self, Verdict};
+use crate::suitability::Suitability;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Advice {
+    /// The quickest serial run.
+    pub serial_s: f64,
+    /// The thread count that the loops' speedups are for.
+    pub threads: u32,
+    /// Hottest first.
+    pub loops: Vec<Loop>,
+    /// The timed runs, from which predictions for other thread counts are made at report time.
+    pub timings: Vec<Suitability>,
+    /// How long tracing was allowed to take.
+    pub trace_limit_s: f64,
+    pub patch: Option<Patch>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Loop {
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub language: Language,
+    pub total_percent: f64,
+    /// An index into the timings, and one into the sites of that.
+    pub timing: Option<(usize, usize)>,
+    /// Both speedups are for the whole program, with only this loop changed.
+    pub predicted_speedup: Option<f64>,
+    pub measured_speedup: Option<f64>,
+    pub trace: Option<dependencies::Site>,
+    pub outcome: Outcome,
+}
+
+/// What became of a loop.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    /// The run was stopped before it got to this loop.
+    Undecided,
+    /// It is in the patch, with this OpenMP directive or these rayon methods.
+    Patched {
+        form: String,
+    },
+    AlreadyParallel,
+    /// The build did not compile it, or its markers.
+    NotTimed,
+    /// The predicted gain is too small to measure.
+    TooLittleGain,
+    /// It runs inside, or around, the patched loop at this index.
+    Inside(usize),
+    Around(usize),
+    /// Its verdict rules it out.
+    Unsafe,
+    /// It is worth threading, but no safe rewrite is known.
+    ByHand(Obstacle),
+    /// Its rewrite failed verification.
+    Dropped(Failure),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Obstacle {
+    /// No rewrite is known for how the loop advances, or it comes from a macro.
+    Form,
+    /// It has an OpenMP directive that the build ignores.
+    DormantDirective,
+    /// It can be left early by this keyword.
+    Exit {
+        word: String,
+        line: u32,
+    },
+    /// The remedy for this variable cannot be written out.
+    Remedy {
+        variable: String,
+    },
+    ScratchSize {
+        variable: String,
+    },
+    /// Its elements are written, and cannot be divided among the tasks.
+    Subscript {
+        variable: String,
+    },
+    Doubt(Doubt),
+    /// The compiler's first complaint about the rewrite.
+    Rejected {
+        message: String,
+    },
+    /// The file is not under the working folder. `draft` is the diff that would be needed.
+    Elsewhere {
+        draft: String,
+    },
+    /// Rayon cannot be added: there is no `Cargo.toml`, or it has rayon as an option.
+    Manifest {
+        draft: String,
+    },
+}
+
+/// Code that could give the loop a dependence that the trace did not show.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub cause: DoubtCause,
+    pub file: String,
+    pub line: u32,
+    pub code: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DoubtCause {
+    /// It never ran, and would touch what tasks share.
+    NeverRan,
+    /// Which element it touches depends on the data.
+    DataSubscript,
+    /// It reads another element of an array than the one that the task writes.
+    OtherElement,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Failure {
+    NotFaster,
+    Hung {
+        threads: u32,
+    },
+    ExitStatus {
+        threads: u32,
+        status: i32,
+    },
+    /// `file` is absent for standard output.
+    Output {
+        threads: u32,
+        file: Option<String>,
+        serial: String,
+        parallel: String,
+    },
+    NotWritten {
+        file: String,
+    },
+    Check {
+        threads: u32,
+        status: i32,
+    },
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Patch {
+    /// The file that holds the diff.
+    pub path: String,
+    /// For reading: bytes that are not UTF-8 are replaced.
+    pub diff: String,
+    pub files: Vec<ChangedFile>,
+    pub build_flags: Vec<String>,
+    pub predicted_speedup: f64,
+    pub measured_speedup: f64,
+    pub evidence: Evidence,
+}
+
+/// What the patched program was compared on.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Evidence {
+    pub thread_counts: Vec<u32>,
+    pub runs: u32,
+    pub compared_stdout: bool,
+    pub files: Vec<String>,
+    pub check: Option<String>,
+    /// The relative difference allowed in numbers, if a floating-point reduction was reordered.
+    pub tolerance: Option<f64>,
+    /// Lines of output with parts that were not compared, being timings or varying anyway.
+    pub varying_lines: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ChangedFile {
+    /// From the working folder.
+    pub path: String,
+    /// Of the contents that the patch was made for.
+    pub sha256: String,
+    /// In order.
+    pub splices: Vec<Splice>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Splice {
+    pub start: usize,
+    pub end: usize,
+    pub bytes: Vec<u8>,
+}
+
+impl Loop {
+    pub fn verdict(&self) -> Verdict {
+        self.trace.as_ref().map_or(Verdict::Unknown, |site| site.verdict)
+    }
+}
+
+impl Evidence {
+    /// Whether anything but the exit status was compared.
+    pub fn checks_result(&self) -> bool {
+        self.compared_stdout || !self.files.is_empty() || self.check.is_some()
+    }
+}
+
+impl Advice {
+    /// Whether every index points at something.
+    pub fn is_consistent(&self) -> bool {
+        self.loops.iter().all(|found| {
+            let is_timed = |(run, site): (usize, usize)| {
+                self.timings.get(run).is_some_and(|run| site < run.sites.len())
+            };
+            found.timing.is_none_or(is_timed)
+                && match found.outcome {
+                    Outcome::Inside(other) | Outcome::Around(other) => other < self.loops.len(),
+                    _ => true,
+                }
+        })
+    }
+}
