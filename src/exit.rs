@@ -6,7 +6,7 @@ use advisor_program::{CannotRun, NoSuchLoop};
 use advisor_report::text::{BAD, printable};
 
 const USAGE: i32 = 2;
-const ADVISOR_FAILED: i32 = 125;
+pub const ADVISOR_FAILED: i32 = 125;
 
 /// The arguments make no sense, which is found out after they were parsed.
 #[derive(Debug)]

@@ -2,17 +2,21 @@
 
 mod commands;
 mod exit;
+mod intel;
 mod options;
 mod output;
+mod tree;
 
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
+use intel::Request;
 use options::Format;
 
 /// Finds where threads would speed up a serial program, and whether they would be safe.
 #[derive(Parser)]
 #[command(name = "advisor", version)]
+#[command(after_help = "Intel Advisor's spelling works too: advisor --collect=survey -- PROGRAM")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -24,7 +28,12 @@ fn main() {
 }
 
 fn run() -> Result<i32> {
-    let matches = Cli::command().get_matches();
+    let cli = Cli::command();
+    let words = match intel::translate(std::env::args_os().skip(1).collect(), &cli)? {
+        Request::Run(words) => words,
+        Request::Print(text) => return output::write_stream(std::io::stdout(), text).map(|()| 0),
+    };
+    let matches = cli.get_matches_from(["advisor".into()].into_iter().chain(words));
     check_format(&matches)?;
     Cli::from_arg_matches(&matches)?.command.run()
 }

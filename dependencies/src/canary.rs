@@ -43,7 +43,7 @@ pub fn prove_compilers(marked: &Marked) -> Result<()> {
 }
 
 fn prove(compiler: &Path, is_rust: bool) -> Result<()> {
-    let folder = tempfile::tempdir()?;
+    let folder = advisor_program::temp_dir()?;
     let (name, text, flags) = match is_rust {
         true => ("canary.rs", include_str!("support/canary.rs"), "-O"),
         false => ("canary.c", include_str!("support/canary.c"), "-O2 -x c"),

@@ -49,6 +49,8 @@ pub struct Checked {
 pub struct Traced<'a> {
     sites: &'a Sites,
     pub marked: Marked,
+    /// Later instances of an outermost site run unchecked.
+    pub instance_limit: Option<u64>,
 }
 
 impl<'a> Traced<'a> {
@@ -69,12 +71,14 @@ impl<'a> Traced<'a> {
             rust_support: Some(include_str!("support/traced.rs").to_owned()),
             ..Variant::faithful("traced")
         };
-        Ok(Self { sites, marked: program.build_marked(sites, Marks::Traced, &variant)? })
+        let marked = program.build_marked(sites, Marks::Traced, &variant)?;
+        Ok(Self { sites, marked, instance_limit: None })
     }
 
     /// Runs the program, and judges each site.
     pub fn check(&self, time_limit: Option<TimeLimit>, streams: Streams) -> Result<Checked> {
-        let plan = Plan::new(&self.marked, time_limit, None);
+        let mut plan = Plan::new(&self.marked, time_limit, None);
+        plan.instance_limit = self.instance_limit;
         let (exit_code, observation) = self.observe(&plan, streams)?;
         let (dependencies, warnings) =
             diagnose::diagnose(&observation, &plan, self.sites, &self.marked);

@@ -1,36 +1,71 @@
 //! The user's private cache folder, into which Advisor unpacks the files that it carries.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::Write;
 use std::os::fd::IntoRawFd;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use advisor_runtime::Role;
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 use crate::words::digest;
 
-/// The folder, made if it is missing. Nobody else can write to it.
-pub fn cache_dir() -> Result<PathBuf> {
+const OWNER_ONLY: u32 = 0o700;
+const OTHERS_WRITE: u32 = 0o022;
+
+fn user() -> u32 {
     // SAFETY: `geteuid` has no preconditions.
-    let user = unsafe { libc::geteuid() };
-    let private = |dir: PathBuf| {
-        DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
-        let status = fs::metadata(&dir)?;
-        ensure!(status.uid() == user && status.mode() & 0o022 == 0, "others can write to {dir:?}");
-        Ok(dir)
-    };
+    unsafe { libc::geteuid() }
+}
+
+/// The folder, made if it is missing. Nobody else can read it, write to it or replace it.
+pub fn cache_dir() -> Result<PathBuf> {
     // Containers often run as a user who has no home.
     dirs::cache_dir()
-        .and_then(|dir| private(dir.join("advisor")).ok())
-        .map_or_else(|| private(std::env::temp_dir().join(format!("advisor-{user}"))), Ok)
+        .and_then(|dir| private(&dir.join("advisor")).ok())
+        .map_or_else(|| private(&std::env::temp_dir().join(format!("advisor-{}", user()))), Ok)
         .context("there is no private cache folder; set XDG_CACHE_HOME to a folder of your own")
+}
+
+/// Makes `dir` for this user alone. Returns its path without symbolic links, which others might own.
+fn private(dir: &Path) -> Result<PathBuf> {
+    DirBuilder::new().recursive(true).mode(OWNER_ONLY).create(dir)?;
+    let dir = dir.canonicalize()?;
+    let status = dir.metadata()?;
+    let is_own = status.uid() == user() && status.mode() & OTHERS_WRITE == 0;
+    ensure!(is_own, "others can write to {}", dir.display());
+    // In a user namespace the system's folders belong to an unmapped owner.
+    let system = Path::new("/").metadata()?.uid();
+    for above in dir.ancestors().skip(1) {
+        let status = above.metadata()?;
+        // In a sticky folder such as /tmp, only its owner can rename an entry.
+        let is_guarded = status.mode() & OTHERS_WRITE == 0 || status.mode() & libc::S_ISVTX != 0;
+        let is_trusted = [user(), 0, system].contains(&status.uid());
+        ensure!(is_guarded && is_trusted, "others can write to {}", above.display());
+    }
+    if status.mode() & 0o777 != OWNER_ONLY {
+        fs::set_permissions(&dir, Permissions::from_mode(OWNER_ONLY))?;
+    }
+    Ok(dir)
+}
+
+/// A folder for this user alone, which is removed when it is dropped.
+pub fn temp_dir() -> Result<TempDir> {
+    temp_dir_in(&std::env::temp_dir()).context("cannot make a temporary folder; check TMPDIR")
+}
+
+pub(crate) fn temp_dir_in(parent: &Path) -> std::io::Result<TempDir> {
+    let permissions = Permissions::from_mode(OWNER_ONLY);
+    tempfile::Builder::new().prefix("advisor-").permissions(permissions).tempdir_in(parent)
 }
 
 /// The path of a file called `name` that holds `contents`, alone in a folder of the cache.
 pub fn unpack(name: &str, contents: &[u8]) -> Result<PathBuf> {
-    let path = cache_dir()?.join(digest(contents)).join(name);
+    let path = private(&cache_dir()?.join(digest(contents)))
+        .context("cannot use the cache; remove that folder")?
+        .join(name);
     write_once(&path, contents)?;
     Ok(path)
 }

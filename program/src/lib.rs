@@ -18,7 +18,7 @@ mod variant;
 mod words;
 
 pub use advisor_runtime::Role;
-pub use cache::{cache_dir, runtime, unpack};
+pub use cache::{cache_dir, runtime, temp_dir, unpack};
 pub use error::{BuildFailed, CannotRun};
 pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};
 pub use packages::fetched_package;

@@ -10,7 +10,7 @@ use advisor_runtime::build::{EDITS, table};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use crate::cache::write_once;
+use crate::cache::{temp_dir_in, write_once};
 use crate::cargo::Cargo;
 use crate::record::record;
 use crate::steps::Graph;
@@ -104,7 +104,7 @@ impl Program {
 
     fn run_build(&self, build: &str) -> Result<(Graph, TempDir)> {
         let scratch = fs::create_dir_all(&self.builds_dir)
-            .and_then(|()| TempDir::with_prefix_in("run-", &self.builds_dir))
+            .and_then(|()| temp_dir_in(&self.builds_dir))
             .with_context(|| format!("cannot write to {}", self.builds_dir.display()))?;
         let mut shell = Command::new("sh");
         // Standard output belongs to the program.

@@ -2,7 +2,9 @@
 //!
 //! Text carries ANSI styles; the caller strips them where there is no terminal.
 
+pub mod annotations;
 pub mod dependencies;
+pub mod doctor;
 mod formats;
 pub mod suitability;
 pub mod survey;

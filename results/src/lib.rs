@@ -58,6 +58,16 @@ pub enum Language {
     Cpp,
 }
 
+/// A use of one of Advisor's macros in the source. This is listed, and never stored.
+#[derive(Debug, Clone, Serialize)]
+pub struct Annotation {
+    /// The macro, as it is written.
+    pub kind: String,
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+}
+
 /// Something that limits how far a result can be trusted.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Warning {

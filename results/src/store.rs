@@ -1,16 +1,18 @@
 //! The project folder and the results in it.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, ErrorKind};
+use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::Record;
 
 const FORMAT: u32 = 1;
 const RECORD_FILE: &str = "result.json";
+const DRAFT_DIR: &str = ".draft";
+const LARGEST_RESULT_BYTES: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
 struct Stored<R> {
@@ -53,25 +55,48 @@ impl Project {
         folder.lock()?;
         let number = self.numbered().last().map_or(0, |(number, _)| number + 1);
         let dir = self.dir.join(format!("r{number:03}-{}", record.findings.kind()));
-        save(&dir, record)?;
+        // A numbered folder is whole from the moment that it has its name.
+        let draft = self.dir.join(DRAFT_DIR);
+        let _ = fs::remove_dir_all(&draft);
+        let stored = write(&draft, record).and_then(|()| fs::rename(&draft, &dir));
+        if stored.is_err() {
+            let _ = fs::remove_dir_all(&draft);
+        }
+        stored.with_context(|| cannot_store(&self.dir))?;
         Ok(dir)
+    }
+
+    /// The numbered results, oldest first.
+    pub fn results(&self) -> Vec<PathBuf> {
+        self.numbered().into_iter().map(|(_, dir)| dir).filter(|dir| holds_result(dir)).collect()
+    }
+
+    /// The last numbered result, or the last of this kind.
+    pub fn latest(&self, kind: Option<&str>) -> Result<PathBuf> {
+        let is_wanted = |dir: &PathBuf| {
+            kind.is_none_or(|kind| {
+                dir.to_string_lossy().ends_with(&format!("-{kind}"))
+                    || load(dir).is_ok_and(|record| record.findings.kind() == kind)
+            })
+        };
+        self.results().into_iter().rfind(is_wanted).with_context(|| {
+            format!(
+                "there are no {}results in {}; collect one with `advisor {} -- PROGRAM`",
+                kind.map(|kind| format!("{kind} ")).unwrap_or_default(),
+                self.dir.display(),
+                kind.unwrap_or("survey")
+            )
+        })
     }
 
     /// Finds a result by its path, its name or its number (`r000`); without one, the latest.
     pub fn find(&self, name: Option<&Path>) -> Result<PathBuf> {
-        let mut stored = self.numbered().into_iter().filter(|(_, dir)| holds_result(dir));
-        let Some(name) = name else {
-            return stored.next_back().map(|(_, dir)| dir).with_context(|| {
-                format!(
-                    "there are no results in {}; collect one with `advisor survey -- PROGRAM`",
-                    self.dir.display()
-                )
-            });
-        };
+        let Some(name) = name else { return self.latest(None) };
         let wanted = name.to_str().and_then(number_of);
+        let numbered = self.numbered().into_iter().filter(|(number, _)| Some(*number) == wanted);
         [name.to_owned(), self.dir.join(name)]
             .into_iter()
-            .chain(stored.filter(|(number, _)| Some(*number) == wanted).map(|(_, dir)| dir))
+            .chain(numbered.map(|(_, dir)| dir))
             .find(|dir| holds_result(dir))
             .with_context(|| {
                 format!(
@@ -105,26 +130,40 @@ fn holds_result(dir: &Path) -> bool {
 
 /// Writes `record` into `dir`, whole or not at all. An earlier result there is never replaced.
 pub fn save(dir: &Path, record: &Record) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        fs::create_dir_all(dir)?;
-        let mut writer = BufWriter::new(tempfile::NamedTempFile::new_in(dir)?);
-        serde_json::to_writer(&mut writer, &Stored { format: FORMAT, record })?;
-        let file = writer.into_inner()?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(dir.join(RECORD_FILE))?;
-        Ok(())
-    };
-    match write() {
+    match write(dir, record) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists && holds_result(dir) => {
             bail!("{} already holds a result; choose another --result-dir", dir.display())
         }
-        other => other.with_context(|| format!("cannot store the result in {}", dir.display())),
+        other => other.with_context(|| cannot_store(dir)),
     }
+}
+
+fn write(dir: &Path, record: &Record) -> io::Result<()> {
+    fs::create_dir_all(dir)?;
+    let mut writer = BufWriter::new(tempfile::NamedTempFile::new_in(dir)?);
+    serde_json::to_writer(&mut writer, &Stored { format: FORMAT, record })?;
+    let file = writer.into_inner()?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(dir.join(RECORD_FILE))?;
+    Ok(())
+}
+
+fn cannot_store(dir: &Path) -> String {
+    format!(
+        "cannot store the result in {} (make room there, or choose another folder)",
+        dir.display()
+    )
 }
 
 pub fn load(dir: &Path) -> Result<Record> {
     let path = dir.join(RECORD_FILE);
-    let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let unreadable = || format!("cannot read {}", path.display());
+    ensure!(
+        path.metadata().with_context(unreadable)?.len() <= LARGEST_RESULT_BYTES,
+        "{} is over the limit of 1 GiB; collect a shorter run, or sample less often with --interval",
+        path.display()
+    );
+    let bytes = fs::read(&path).with_context(unreadable)?;
     let damaged = || format!("{} is damaged; collect the result again", path.display());
     let header: Stored<serde::de::IgnoredAny> =
         serde_json::from_slice(&bytes).with_context(damaged)?;

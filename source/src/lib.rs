@@ -3,6 +3,7 @@
 //! Each language is lowered to one small syntax tree, so that every question about a loop is
 //! answered once for all three.
 
+mod annotations;
 mod c;
 mod edits;
 mod file;
@@ -13,6 +14,7 @@ mod rust;
 mod syntax;
 mod tree;
 
+pub use annotations::annotations_in;
 pub use c::{Unit, parse_unit};
 pub use edits::ColumnMap;
 pub use file::{Position, SourceFile, language_of};

@@ -23,6 +23,9 @@ pub struct Args {
     /// Stop tracing this long after the first site began, and let the program run on at full speed
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     time_limit: Option<Duration>,
+    /// Trace only this many instances of each outermost site
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    instance_limit: Option<u64>,
     /// Exit 123 unless every site was seen whole and has no problem but accepted ones
     #[arg(long)]
     fail_on_problems: bool,
@@ -54,14 +57,16 @@ impl ReportOptions {
 }
 
 pub fn run(
-    Args { loops, time_limit, fail_on_problems, report, common, target }: Args,
+    Args { loops, time_limit, instance_limit, fail_on_problems, report, common, target }: Args,
 ) -> Result<i32> {
     output::check_before_collecting(&common)?;
     let program =
         Program::new(target.command.clone(), target.build.clone(), common.project().create()?);
     let sites = program.find_sites(&loops)?;
     let time_limit = time_limit.map(|tracing| TimeLimit { tracing, grace: None });
-    let checked = Traced::build(&program, &sites)?.check(time_limit, &mut |_| Ok(()))?;
+    let mut traced = Traced::build(&program, &sites)?;
+    traced.instance_limit = instance_limit;
+    let checked = traced.check(time_limit, &mut |_| Ok(()))?;
     let found = checked.dependencies;
     let record = Record {
         invocation: target.invocation(),

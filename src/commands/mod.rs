@@ -1,11 +1,15 @@
 //! One module for each verb.
 
 mod annotate;
+mod annotations;
 mod calibrate;
 mod compare;
+mod completions;
 mod dependencies;
+mod doctor;
 mod import;
 mod include_dir;
+mod man;
 mod report;
 mod suitability;
 mod survey;
@@ -30,6 +34,12 @@ pub enum Command {
     Calibrate(calibrate::Args),
     /// Print the folder that holds advisor-annotate.h
     IncludeDir(include_dir::Args),
+    /// Try the samplers, compilers, libclang and OpenMP, and say how to fix what fails
+    Doctor(doctor::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Args),
+    /// Print or install the man pages
+    Man(man::Args),
 }
 
 impl Command {
@@ -45,6 +55,9 @@ impl Command {
             Self::Import(args) => import::run(args),
             Self::Calibrate(args) => calibrate::run(args),
             Self::IncludeDir(args) => include_dir::run(args),
+            Self::Doctor(args) => doctor::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
         }
     }
 }

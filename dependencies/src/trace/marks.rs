@@ -28,6 +28,8 @@ pub struct Marks {
     pub entries: u64,
     pub stopped_at: Option<&'static str>,
     pub orphan_task: Option<usize>,
+    /// An instance was left untraced, so a task outside a site may be one of its own.
+    has_skipped: bool,
     frame: Option<Frame>,
     /// How deep annotations have disabled observation.
     disabled: u32,
@@ -151,9 +153,10 @@ impl Thread<'_> {
                     if c == 0 { usize::MAX } else { self.place(a, b, c) },
                     self.marks.frame.take(),
                 );
-                let has_frame = frame.is_some();
+                let (has_frame, has_skipped) = (frame.is_some(), self.marks.has_skipped);
                 match self.innermost() {
                     Some(tracker) => tracker.begin_task(place, frame, kind == mark::ITERATION_TASK),
+                    None if has_skipped => {}
                     None => {
                         self.marks.orphan_task =
                             self.marks.orphan_task.or((c != 0).then_some(place))
@@ -259,6 +262,14 @@ impl Thread<'_> {
             self.sites.len() - 1
         });
         let site = &mut self.sites[index];
+        let is_spent = self.plan.instance_limit.is_some_and(|most| site.tracker.instances >= most);
+        if is_spent && self.open.is_empty() {
+            let reason = "the site had more instances than --instance-limit let Advisor trace";
+            site.unobserved.insert(("limit", reason.to_owned(), None));
+            (site.is_truncated, self.marks.has_skipped, self.marks.frame) = (true, true, None);
+            site.tracker.stop_following();
+            return self.refresh();
+        }
         let frame = self.marks.frame.take().unwrap_or_else(|| {
             site.tracker.incidents.insert(Incident::UnknownFrame(place));
             Frame { bottom: stack_pointer, top: u64::MAX, shares_all: true, ..Frame::default() }

@@ -31,7 +31,7 @@ pub const TIME_LIMIT: &str = "its time limit";
 /// Runs `command`, which preloads the tracing runtime. Returns its exit status, and what each
 /// thread's trace found or why it failed.
 pub fn run(mut command: Command, plan: &Plan) -> Result<(i32, Vec<Result<Observation>>)> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+    let folder = advisor_program::temp_dir()?;
     let socket = folder.path().join("trace");
     let listener = UnixListener::bind(&socket)
         .context("cannot listen for the program; set TMPDIR to a shorter path")?;

@@ -22,6 +22,7 @@ pub struct Plan {
     pub(super) start: OnceLock<Instant>,
     pub(super) has_ended: AtomicBool,
     pub shadow_budget: usize,
+    pub instance_limit: Option<u64>,
     /// To measure traffic through a cache of this size, instead of looking for conflicts.
     pub cache_bytes: Option<u64>,
 }
@@ -44,6 +45,7 @@ impl Plan {
             start: OnceLock::new(),
             has_ended: AtomicBool::new(false),
             shadow_budget: memory as usize / 2,
+            instance_limit: None,
             cache_bytes,
         }
     }

@@ -90,8 +90,16 @@ pub struct Running {
 }
 
 impl Running {
-    /// Fails with [`CannotRun`].
+    /// Fails with [`CannotRun`]. The program is killed if the calling thread ends before it, as
+    /// when Advisor itself is killed.
     pub fn spawn(mut command: Command) -> Result<Self> {
+        let die_with_advisor = || {
+            // SAFETY: this `prctl` only sets a flag of the calling process.
+            unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
+            Ok(())
+        };
+        // SAFETY: the closure makes one system call, which is allowed between fork and exec.
+        unsafe { command.pre_exec(die_with_advisor) };
         let signals = Forwarding::start();
         let child = command
             .spawn()

@@ -44,6 +44,8 @@ pub struct Options {
     pub depth: Option<usize>,
     /// Rows with a smaller percentage of the time are left out.
     pub threshold: f64,
+    /// A list by own time ends once its rows add up to this percentage.
+    pub cumulative_threshold: Option<f64>,
     /// A thread's or a process's id or name.
     pub thread: Option<String>,
     /// Part of a module's path.

@@ -98,7 +98,7 @@ pub(super) fn functions<'a>(selection: &Selection<'a>) -> Vec<Row<'a>> {
     let item = |frame: &Frame| {
         (!selection.survey.scope(frame.scope).kind.is_loop()).then_some(Item::Scope(frame.scope))
     };
-    by_self_time(flat(selection, item, |path| path.frames.iter().rev().find_map(item)))
+    by_self_time(selection, flat(selection, item, |path| path.frames.iter().rev().find_map(item)))
 }
 
 fn modules<'a>(selection: &Selection<'a>) -> Vec<Row<'a>> {
@@ -114,11 +114,17 @@ fn modules<'a>(selection: &Selection<'a>) -> Vec<Row<'a>> {
             [path.innermost].into_iter().chain(path.frames.iter().rev().map(|frame| frame.scope));
         outwards.filter_map(item).next().or(Some(Item::Module("")))
     };
-    by_self_time(flat(selection, |frame| item(frame.scope), running))
+    by_self_time(selection, flat(selection, |frame| item(frame.scope), running))
 }
 
-fn by_self_time(mut rows: Vec<Row>) -> Vec<Row> {
+fn by_self_time<'a>(selection: &Selection, mut rows: Vec<Row<'a>>) -> Vec<Row<'a>> {
     rows.sort_by(|a, b| b.self_s.total_cmp(&a.self_s).then(b.total_s.total_cmp(&a.total_s)));
+    let mut above_s = 0.0;
+    rows.retain(|row| {
+        let above = selection.percent(above_s);
+        above_s += row.self_s;
+        selection.options.cumulative_threshold.is_none_or(|enough| above < enough)
+    });
     rows
 }
 

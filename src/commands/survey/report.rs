@@ -3,8 +3,9 @@
 use advisor_report::survey::{self as report, Options};
 use advisor_results::Record;
 use advisor_results::survey::Survey;
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use crate::exit::UsageError;
 use crate::options::Format;
 
 const TEXT_THRESHOLD: f64 = 1.0;
@@ -23,6 +24,9 @@ pub struct ReportOptions {
     /// Leave out rows below this share of the time [default: 1 in text, else 0]
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     threshold: Option<f64>,
+    /// List functions or modules until their own times add up to this share
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    cumulative_threshold: Option<f64>,
     /// Keep the thread or process with this id or name
     #[arg(long, value_name = "ID|NAME")]
     thread: Option<String>,
@@ -69,6 +73,11 @@ pub fn render(
     format: Format,
     chosen: &ReportOptions,
 ) -> Result<Vec<u8>> {
+    if chosen.cumulative_threshold.is_some()
+        && !matches!(chosen.view, View::Functions | View::Modules)
+    {
+        bail!(UsageError("a cumulative threshold needs --view functions or modules".into()));
+    }
     let options = Options {
         view: match chosen.view {
             View::TopDown => report::View::TopDown,
@@ -86,6 +95,7 @@ pub fn render(
         } else {
             0.0
         }),
+        cumulative_threshold: chosen.cumulative_threshold,
         thread: chosen.thread.clone(),
         module: chosen.module.clone(),
         name: chosen.name.clone(),

@@ -7,7 +7,7 @@ use std::time::Instant;
 use advisor_program::{Built, Role, Running, Runs, interrupted, runtime};
 use advisor_runtime::timing::layout::Totals;
 use advisor_runtime::timing::{self, Recording, clock};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use memmap2::MmapOptions;
 
 use super::timings::Timings;
@@ -43,7 +43,7 @@ pub(super) fn run(
     let mut run = Run { exit: 0, elapsed_s: 0.0, cpu_s: 0.0, timings: Timings::default() };
     runs.begin()?;
     for launch in &built.launches {
-        let dir = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+        let dir = advisor_program::temp_dir()?;
         let mut command = if purpose == Purpose::Elapsed {
             launch.command()
         } else {
