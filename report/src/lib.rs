@@ -9,5 +9,6 @@ mod formats;
 pub mod suitability;
 pub mod survey;
 pub mod text;
+pub mod waits;
 
 pub use formats::with_delimiter;

@@ -8,6 +8,7 @@ pub mod dependencies;
 mod store;
 pub mod suitability;
 pub mod survey;
+pub mod waits;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +38,7 @@ pub enum Findings {
     Survey(survey::Survey),
     Suitability(suitability::Suitability),
     Dependencies(dependencies::Dependencies),
+    Waits(waits::Waits),
 }
 
 impl Findings {
@@ -46,6 +48,7 @@ impl Findings {
             Self::Survey(_) => "survey",
             Self::Suitability(_) => "suitability",
             Self::Dependencies(_) => "dependencies",
+            Self::Waits(_) => "waits",
         }
     }
 }

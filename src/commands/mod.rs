@@ -13,6 +13,7 @@ mod man;
 mod report;
 mod suitability;
 mod survey;
+mod waits;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use advisor_results::Findings;
 use anyhow::{Result, bail};
 
-use super::{annotations, dependencies, suitability, survey};
+use super::{annotations, dependencies, suitability, survey, waits};
 use crate::exit::UsageError;
 use crate::options::Common;
 use crate::output;
@@ -51,6 +51,7 @@ pub fn run(args: Args) -> Result<i32> {
         Findings::Suitability(found) => {
             suitability::render(&record, found, format, &args.suitability)?.into()
         }
+        Findings::Waits(found) => waits::render(&record, found, format)?.into(),
         Findings::Dependencies(found) => {
             dependencies::render(&record, found, format, &args.dependencies)?.into()
         }

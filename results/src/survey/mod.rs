@@ -89,6 +89,27 @@ pub struct Scope {
     pub exits: Exits,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub instructions: Vec<Instruction>,
+    /// Absent for a function, and in a result from before this was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parallelism: Option<Parallelism>,
+}
+
+/// How far a loop already uses threads.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Parallelism {
+    pub threading: Threading,
+    /// Its CPU time over the elapsed time that it took.
+    pub cores: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Threading {
+    Serial,
+    /// Its iterations are shared out, or several threads run it at once.
+    Parallel,
+    /// One thread runs it, but most of its time is in parallel work that it starts.
+    AroundParallel,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -125,7 +146,13 @@ impl Scope {
             vector_bits: None,
             exits: Exits::default(),
             instructions: Vec::new(),
+            parallelism: None,
         }
+    }
+
+    /// Whether most of a loop's time is already spread over threads.
+    pub fn is_threaded(&self) -> bool {
+        self.parallelism.is_some_and(|found| found.threading != Threading::Serial)
     }
 }
 
