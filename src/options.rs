@@ -14,6 +14,8 @@ pub enum Format {
     Text,
     Json,
     Csv,
+    /// One file for a browser, which needs no network
+    Html,
     /// One line for each stack, as flame graph tools read (survey)
     Folded,
     /// A profile for `go tool pprof` and other viewers (survey)
@@ -28,7 +30,7 @@ impl Format {
     /// Whether results of this kind can take the format.
     pub fn suits(self, kind: &str) -> bool {
         match self {
-            Self::Text | Self::Json | Self::Csv => true,
+            Self::Text | Self::Json | Self::Csv | Self::Html => true,
             Self::Folded | Self::Pprof => kind == "survey",
             Self::Sarif | Self::Warnings => kind == "dependencies",
         }

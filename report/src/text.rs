@@ -81,6 +81,11 @@ pub fn next_command(invocation: &Invocation, arguments: &[&str]) -> String {
     printable(&shlex::try_join(words).unwrap_or_default())
 }
 
+/// The program and its arguments, as the user would type them.
+pub fn program_command(invocation: &Invocation) -> String {
+    printable(&shlex::try_join(invocation.command.iter().map(String::as_str)).unwrap_or_default())
+}
+
 pub fn warnings(invocation: &Invocation, warnings: &[Warning]) -> String {
     let mut text = String::new();
     for warning in warnings {

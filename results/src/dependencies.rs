@@ -1,5 +1,7 @@
 //! What `advisor dependencies` stores.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Language, Warning};
@@ -24,6 +26,9 @@ pub struct Site {
     pub truncated: bool,
     /// The lines of the loops directly inside it that ran.
     pub inner_loops: Vec<u32>,
+    /// The text of its first lines, by number.
+    #[serde(default)]
+    pub lines: BTreeMap<u32, String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -40,6 +40,9 @@ pub fn render(common: &Common) -> Result<String> {
         Format::Text => Ok(report.text()),
         Format::Json => report.json(),
         Format::Csv => report.csv(),
+        Format::Html => {
+            Ok(advisor_html::Section::of_text("annotations", &report.text()).into_page())
+        }
         other => Err(other.unsupported_by("annotations")),
     }
 }

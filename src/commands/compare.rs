@@ -32,6 +32,7 @@ pub fn run(args: Args) -> Result<i32> {
         Format::Text => comparison.text(),
         Format::Json => comparison.json()?,
         Format::Csv => comparison.csv()?,
+        Format::Html => advisor_html::Section::of_text("compare", &comparison.text()).into_page(),
         other => return Err(other.unsupported_by("compare")),
     };
     output::print(&args.common, &report)?;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use advisor_dependencies::{TimeLimit, Traced};
+use advisor_html::Section;
 use advisor_program::{LoopChoice, Program};
 use advisor_report::dependencies as report;
 use advisor_results::dependencies::Dependencies;
@@ -94,8 +95,13 @@ pub fn render(
         Format::Text => Ok(report::text(record, found, &options.for_report())),
         Format::Json => report::json(record, found, &options.for_report()),
         Format::Csv => report::csv(found),
+        Format::Html => Ok(section(record, found, options).into_page()),
         Format::Sarif => report::sarif(record, found, &options.for_report()),
         Format::Warnings => Ok(report::warning_lines(record, found, &options.for_report())),
         other => Err(other.unsupported_by("dependencies")),
     }
+}
+
+pub fn section(record: &Record, found: &Dependencies, options: &ReportOptions) -> Section {
+    advisor_html::dependencies(record, found, &options.for_report())
 }

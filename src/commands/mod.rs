@@ -14,6 +14,7 @@ mod report;
 mod suitability;
 mod survey;
 mod waits;
+mod what_ifs;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,23 +2,28 @@
 
 use std::path::PathBuf;
 
-use advisor_results::Findings;
+use advisor_html::Section;
+use advisor_report::text::{CAUTION, paragraph};
+use advisor_results::{Findings, Project, Record};
 use anyhow::{Result, bail};
 
 use super::{annotations, dependencies, suitability, survey, waits};
 use crate::exit::UsageError;
-use crate::options::Common;
+use crate::options::{Common, Format};
 use crate::output;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The result's folder, name or number (r000) [default: the latest]
+    /// The result's folder, name or number (r000), or a whole project folder [default: the latest]
     #[arg(conflicts_with = "result_dir")]
     result: Option<PathBuf>,
     /// Take the latest result of this kind
     #[arg(long, value_parser = ["survey", "suitability", "dependencies", "advise", "waits"])]
     kind: Option<String>,
+    /// Put every result of the project folder in one HTML file
+    #[arg(long, conflicts_with_all = ["result", "result_dir", "kind", "annotations"])]
+    all: bool,
     /// List the annotations in the sources under --search-dir, or under this folder
     #[arg(long, conflicts_with_all = ["result", "kind"])]
     annotations: bool,
@@ -37,6 +42,11 @@ pub fn run(args: Args) -> Result<i32> {
         return output::print(&args.common, annotations::render(&args.common)?).map(|()| 0);
     }
     let project = args.common.project();
+    let named =
+        args.result.as_deref().map(Project::new).filter(|named| !named.results().is_empty());
+    if args.all || named.is_some() {
+        return output::print(&args.common, whole(&named.unwrap_or(project), &args)?).map(|()| 0);
+    }
     let dir = match args.result.as_deref().or(args.common.result_dir.as_deref()) {
         Some(name) => project.find(Some(name))?,
         None => project.latest(args.kind.as_deref())?,
@@ -58,4 +68,34 @@ pub fn run(args: Args) -> Result<i32> {
     };
     output::print(&args.common, &report)?;
     Ok(0)
+}
+
+/// A result that cannot be shown does not keep the others from it.
+fn whole(project: &Project, args: &Args) -> Result<String> {
+    if args.common.format != Format::Html {
+        bail!(UsageError("a whole project needs --format html; or name one result".into()));
+    }
+    project.latest(None)?;
+    let entry = |dir: PathBuf| {
+        let section = advisor_results::load(&dir).and_then(|record| section(&record, args));
+        let section = section.unwrap_or_else(|error| {
+            let message =
+                paragraph(&format!("{CAUTION}not shown{CAUTION:#}: "), &format!("{error:#}"));
+            anstream::eprint!("{message}");
+            Section::of_text("result", &message)
+        });
+        (dir.file_name().unwrap_or_default().display().to_string(), section)
+    };
+    Ok(advisor_html::project(&project.results().into_iter().map(entry).collect::<Vec<_>>()))
+}
+
+fn section(record: &Record, args: &Args) -> Result<Section> {
+    match &record.findings {
+        Findings::Waits(found) => advisor_html::waits(record, found),
+        Findings::Survey(found) => survey::section(record, found, &args.survey),
+        Findings::Suitability(found) => suitability::section(record, found, &args.suitability),
+        Findings::Dependencies(found) => {
+            Ok(dependencies::section(record, found, &args.dependencies))
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use advisor_dependencies::{TimeLimit, Traced};
+use advisor_html::Section;
 use advisor_program::{LoopChoice, Program, Runs};
 use advisor_report::suitability::Report;
 use advisor_results::suitability::{Model, Scenario, Schedule, Suitability};
@@ -203,6 +204,9 @@ pub fn render(
     format: Format,
     options: &ReportOptions,
 ) -> Result<String> {
+    if format == Format::Html {
+        return Ok(section(record, found, options)?.into_page());
+    }
     let scenario = options.scenario(&found.machine)?;
     let forecast = advisor_suitability::forecast(found, &scenario);
     let report = Report { record, found, scenario: &scenario, forecast: &forecast };
@@ -212,4 +216,8 @@ pub fn render(
         Format::Csv => report.csv(),
         other => Err(other.unsupported_by("suitability")),
     }
+}
+
+pub fn section(record: &Record, found: &Suitability, options: &ReportOptions) -> Result<Section> {
+    Ok(super::what_ifs::section(record, found, options.scenario(&found.machine)?))
 }

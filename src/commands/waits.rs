@@ -13,6 +13,7 @@ pub fn render(record: &Record, found: &Waits, format: Format) -> Result<String> 
         Format::Text => Ok(report.text()),
         Format::Json => report.json(),
         Format::Csv => report.csv(),
+        Format::Html => Ok(advisor_html::waits(record, found)?.into_page()),
         other => Err(other.unsupported_by("waits")),
     }
 }

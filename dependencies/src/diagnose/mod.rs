@@ -17,6 +17,9 @@ use crate::observation::{Misuse, Observation, SiteTrace};
 use crate::trace::{MarkPlace, Plan};
 use sources::Sources;
 
+/// Of each site, for reports that show it.
+const STORED_LINES: usize = 80;
+
 /// One site, with all that is known about it.
 struct Case<'a> {
     trace: &'a SiteTrace,
@@ -129,6 +132,7 @@ fn empty_site(place: &MarkPlace) -> Site {
         never_ran: Vec::new(),
         truncated: false,
         inner_loops: Vec::new(),
+        lines: Default::default(),
     }
 }
 
@@ -156,6 +160,11 @@ impl Case<'_> {
             ..empty_site(&trace.place)
         };
         site.language = self.code.as_ref().map_or(site.language, |code| code.file().language());
+        if let Some(code) = &self.code {
+            let lines =
+                (code.positions().start.line..=code.positions().end.line).take(STORED_LINES);
+            site.lines = lines.map(|line| (line, code.file().line(line))).collect();
+        }
         site
     }
 

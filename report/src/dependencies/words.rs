@@ -20,6 +20,7 @@ pub struct Words<'a> {
 
 /// The problems of one variable.
 pub struct Finding<'a> {
+    pub problems: &'a [Problem],
     /// The first of them, which stands for all.
     pub problem: &'a Problem,
     pub title: String,
@@ -46,7 +47,7 @@ pub fn culprit(problem: &Problem, line: &str) -> Range<usize> {
     found.map_or(line.len() - line.trim_start().len()..line.len(), |at| at..at + name.len())
 }
 
-fn labels(problem: &Problem) -> (&'static str, &'static str) {
+pub fn labels(problem: &Problem) -> (&'static str, &'static str) {
     match problem.kind {
         ProblemKind::Raw if problem.with_parent => {
             ("a task writes", "the site reads it before the task is joined")
@@ -140,6 +141,7 @@ impl<'a> Words<'a> {
         let allocated =
             allocated.map(|at| format!("allocated at {}", self.place(&at.file, at.line)));
         Finding {
+            problems,
             problem,
             title: format!("`{}`{alias}{accepted}: {kinds}", problem.site_variable),
             labels: labels(problem),

@@ -13,7 +13,7 @@ const NOTABLE_LOSS: f64 = 0.1;
 /// An instance shorter than this cannot repay waking the threads.
 const SHORT_INSTANCE_S: f64 = 100e-6;
 
-pub(super) fn model_name(model: Model) -> &'static str {
+pub fn model_name(model: Model) -> &'static str {
     match model {
         Model::Rayon => "rayon",
         Model::Openmp => "OpenMP",
@@ -21,7 +21,7 @@ pub(super) fn model_name(model: Model) -> &'static str {
     }
 }
 
-pub(super) fn policy_name(Policy { model, schedule, chunk }: Policy) -> String {
+pub fn policy_name(Policy { model, schedule, chunk }: Policy) -> String {
     let schedule_name = format!("{schedule:?}").to_lowercase();
     match (model, chunk) {
         (Model::Openmp, None) => format!("OpenMP's schedule({schedule_name})"),
@@ -32,7 +32,7 @@ pub(super) fn policy_name(Policy { model, schedule, chunk }: Policy) -> String {
     }
 }
 
-pub(super) fn limit_name(limit: Limit) -> &'static str {
+pub fn limit_name(limit: Limit) -> &'static str {
     match limit {
         Limit::TooFewTasks => "too few tasks",
         Limit::Imbalance => "imbalance",

@@ -9,7 +9,9 @@ mod summary;
 use advisor_results::Record;
 use advisor_results::suitability::{Forecast, Scenario, Site, SiteForecast, Suitability};
 
+pub use advice::{limit_name, model_name, policy_name};
 pub use calibration::calibration;
+pub use site::SiteWords;
 
 /// Stored timings, and what the model made of them under the user's what-ifs.
 pub struct Report<'a> {
@@ -30,7 +32,7 @@ impl Report<'_> {
 }
 
 /// A speedup, to three figures.
-fn times(speedup: f64) -> String {
+pub fn times(speedup: f64) -> String {
     match speedup {
         ..0.005 => "<0.01×".into(),
         ..9.995 => format!("{speedup:.2}×"),

@@ -9,26 +9,52 @@ use crate::text::{BAD, BOLD, GOOD, count, counted, paragraph, printable, seconds
 const BAR_WIDTH: f64 = 24.0;
 const BAR_ENDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
-impl Report<'_> {
-    pub(super) fn site_text(
-        &self,
-        site: &Site,
-        forecast: &SiteForecast,
-        best: Prediction,
-    ) -> String {
-        let mut text = answer(site, forecast, &best);
-        text += &format!("  --> {}\n", printable(&self.place(&site.file, site.line)));
-        text += &paragraph("  ", &self.statistics(site));
-        text += &format!("\n{}\n", chart(&forecast.predictions, &best));
-        text += &paragraph("  ", &losses(&best));
-        let notes = forecast.hazards.iter().filter_map(|hazard| Some(advice::hazard(hazard)?.1));
-        for note in advice::notes(forecast).into_iter().chain(notes) {
-            text += &paragraph("  = note: ", &note);
-        }
-        for help in self.help(site, forecast, &best) {
-            text += &paragraph("  = help: ", &help);
-        }
+/// All that is said of a site that was timed.
+pub struct SiteWords<'a> {
+    pub predictions: &'a [Prediction],
+    pub best: Prediction,
+    /// With ANSI styles.
+    pub answer: String,
+    pub place: String,
+    pub statistics: String,
+    pub losses: String,
+    pub notes: Vec<String>,
+    pub help: Vec<String>,
+}
+
+impl SiteWords<'_> {
+    pub(super) fn text(&self) -> String {
+        let mut text = format!("{}  --> {}\n", self.answer, printable(&self.place));
+        text += &paragraph("  ", &self.statistics);
+        text += &format!("\n{}\n", chart(self.predictions, &self.best));
+        text += &paragraph("  ", &self.losses);
+        text.extend(self.notes.iter().map(|note| paragraph("  = note: ", note)));
+        text.extend(self.help.iter().map(|help| paragraph("  = help: ", help)));
         text
+    }
+}
+
+impl Report<'_> {
+    /// The greatest gain first.
+    pub fn site_words(&self) -> Vec<SiteWords<'_>> {
+        let words = self.sites().filter_map(|(site, forecast)| {
+            let best = forecast.best?;
+            let hazards =
+                forecast.hazards.iter().filter_map(|hazard| Some(advice::hazard(hazard)?.1));
+            Some(SiteWords {
+                predictions: &forecast.predictions,
+                best,
+                answer: answer(site, forecast, &best),
+                place: self.place(&site.file, site.line),
+                statistics: self.statistics(site),
+                losses: losses(&best),
+                notes: advice::notes(forecast).into_iter().chain(hazards).collect(),
+                help: self.help(site, forecast, &best),
+            })
+        });
+        let mut words: Vec<_> = words.collect();
+        words.sort_by(|a, b| b.best.program_speedup.total_cmp(&a.best.program_speedup));
+        words
     }
 
     fn statistics(&self, site: &Site) -> String {

@@ -1,32 +1,30 @@
 //! The text report as a whole.
 
-use advisor_results::suitability::{Model, SiteForecast};
+use advisor_results::suitability::Model;
 
 use super::advice::model_name;
-use super::{Report, times};
+use super::{Report, SiteWords, times};
 use crate::text::{self, BOLD, counted, paragraph, seconds};
 
 impl Report<'_> {
     pub fn text(&self) -> String {
-        let gain = |forecast: &SiteForecast| forecast.best.map_or(0.0, |best| best.program_speedup);
-        let mut sites: Vec<_> = self.sites().collect();
-        sites.sort_by(|a, b| gain(b.1).total_cmp(&gain(a.1)));
-        let mut sections: Vec<_> = sites
-            .iter()
-            .filter_map(|(site, forecast)| Some(self.site_text(site, forecast, forecast.best?)))
-            .collect();
-        match sections.len() {
-            0 => sections.push(format!(
-                "No site was timed in a run of {}.\n",
-                seconds(self.found.elapsed_s)
-            )),
-            1 => sections.push(self.assumptions()),
-            _ => sections.extend([self.combined(), self.assumptions()]),
-        }
+        let mut sections: Vec<_> = self.site_words().iter().map(SiteWords::text).collect();
+        sections.extend(self.remarks());
         sections.push(text::warnings(&self.record.invocation, &self.record.warnings));
         sections.push(self.next_command());
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
+    }
+
+    /// The paragraphs that follow the sites, with ANSI styles.
+    pub fn remarks(&self) -> Vec<String> {
+        match self.forecast.sites.iter().filter(|site| site.best.is_some()).count() {
+            0 => {
+                vec![format!("No site was timed in a run of {}.\n", seconds(self.found.elapsed_s))]
+            }
+            1 => vec![self.assumptions()],
+            _ => vec![self.combined(), self.assumptions()],
+        }
     }
 
     fn combined(&self) -> String {
@@ -85,7 +83,7 @@ impl Report<'_> {
         paragraph("", text.trim_end())
     }
 
-    fn next_command(&self) -> String {
+    pub fn next_command(&self) -> String {
         let worthwhile: Vec<_> =
             self.sites().filter(|(_, forecast)| forecast.is_worthwhile).collect();
         if worthwhile.is_empty() {

@@ -3,6 +3,7 @@
 mod advice;
 mod comparison;
 mod json;
+mod outline;
 mod pprof;
 mod rows;
 mod selection;
@@ -22,6 +23,7 @@ use crate::text::{printable, warnings};
 use selection::Selection;
 
 pub use comparison::Comparison;
+pub use outline::{Figures, outline};
 pub use pprof::pprof;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

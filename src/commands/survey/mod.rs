@@ -13,7 +13,7 @@ use anyhow::Result;
 use crate::options::{Common, Target, parse_time};
 use crate::output;
 
-pub use report::{ReportOptions, render};
+pub use report::{ReportOptions, render, section};
 
 #[derive(clap::Args)]
 #[group(skip)]

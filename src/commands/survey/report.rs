@@ -1,5 +1,6 @@
 //! The options of a survey's report.
 
+use advisor_html::Section;
 use advisor_report::survey::{self as report, Options};
 use advisor_results::Record;
 use advisor_results::survey::Survey;
@@ -67,18 +68,13 @@ enum View {
     Summary,
 }
 
-pub fn render(
-    record: &Record,
-    survey: &Survey,
-    format: Format,
-    chosen: &ReportOptions,
-) -> Result<Vec<u8>> {
+fn options(chosen: &ReportOptions, format: Format) -> Result<Options> {
     if chosen.cumulative_threshold.is_some()
         && !matches!(chosen.view, View::Functions | View::Modules)
     {
         bail!(UsageError("a cumulative threshold needs --view functions or modules".into()));
     }
-    let options = Options {
+    Ok(Options {
         view: match chosen.view {
             View::TopDown => report::View::TopDown,
             View::BottomUp => report::View::BottomUp,
@@ -102,16 +98,30 @@ pub fn render(
         hide_inlined: chosen.no_inline,
         show_library: chosen.library_frames,
         assembly: chosen.assembly,
-    };
+    })
+}
+
+pub fn render(
+    record: &Record,
+    survey: &Survey,
+    format: Format,
+    chosen: &ReportOptions,
+) -> Result<Vec<u8>> {
+    let options = options(chosen, format)?;
     let text = match format {
         Format::Text => report::text(record, survey, &options),
         Format::Json => report::json(record, survey, &options),
         Format::Csv => report::csv(survey, &options),
+        Format::Html => Ok(section(record, survey, chosen)?.into_page()),
         Format::Folded => report::folded(survey, &options),
         Format::Pprof => return report::pprof(record, survey, &options),
         other => Err(other.unsupported_by("survey")),
     };
     text.map(String::into_bytes)
+}
+
+pub fn section(record: &Record, survey: &Survey, chosen: &ReportOptions) -> Result<Section> {
+    advisor_html::survey(record, survey, &options(chosen, Format::Html)?)
 }
 
 fn parse_percent(text: &str) -> Result<f64, String> {

@@ -1,0 +1,165 @@
+//! Each site's verdict and source, with an arrow from the source of each dependence to its sink.
+
+use std::collections::BTreeMap;
+
+use advisor_report::dependencies::words::{self, Finding, Words};
+use advisor_report::dependencies::{Options, verdict_name};
+use advisor_report::text::{printable, short_path};
+use advisor_results::dependencies::{Access, Dependencies, Problem};
+use advisor_results::{Record, Warning};
+use maud::{Markup, html};
+
+use crate::{Section, prose};
+
+/// As in the style sheet.
+const LINE_HEIGHT: usize = 22;
+const HUES: usize = 5;
+/// Arrows take turns in this many lanes.
+const LANES: usize = 8;
+const LANE_WIDTH: usize = 9;
+const GUTTER: usize = (LANES + 2) * LANE_WIDTH;
+
+pub fn dependencies(record: &Record, found: &Dependencies, options: &Options) -> Section {
+    let body = html! {
+        (prose::warnings(record))
+        @for site in &found.sites {
+            (self::site(&Words { invocation: &record.invocation, site, options }))
+        }
+        @if let Some(caveat) = words::caveat(found) { p { (caveat) } }
+    };
+    Section::new(record, body)
+}
+
+pub(crate) fn site(words: &Words) -> Markup {
+    let (site, findings) = (words.site, words.findings());
+    html! {
+        article {
+            h2 { (prose::flowing(&verdict_name(site.verdict))) ": " (prose::plain(&words.headline())) }
+            @if let Some(statistics) = words.statistics() { p.muted { (statistics) } }
+            (listing(words, &findings))
+            @for (index, finding) in findings.iter().enumerate() {
+                h3 { (badge(index)) " " (prose::plain(&finding.title)) }
+                (prose::remarks(&finding.notes, std::slice::from_ref(&finding.help)))
+                (stacks(words, finding.problem))
+            }
+            (gaps(words, words::UNOBSERVED, &site.unobserved))
+            (gaps(words, words::NEVER_RAN, &site.never_ran))
+            @if let Some(command) = words.inner_loops_command() {
+                p { (words::INNER_LOOPS) }
+                (prose::block(&command))
+            }
+        }
+    }
+}
+
+fn badge(index: usize) -> Markup {
+    html! { span class={ "badge hue-" (index % HUES) } { (index + 1) } }
+}
+
+/// The site's own file comes first.
+type LineKey<'a> = (bool, &'a str, u32);
+/// Each with the index of its finding.
+type Labels = Vec<(usize, &'static str)>;
+
+fn listing<'a>(words: &Words<'a>, findings: &[Finding<'a>]) -> Markup {
+    let site = words.site;
+    let key = |access: &'a Access| -> LineKey<'a> {
+        (access.place.file != site.file, &access.place.file, access.place.line)
+    };
+    let own =
+        site.lines.iter().map(|(&line, text)| ((false, &*site.file, line), (&**text, Vec::new())));
+    let mut lines: BTreeMap<LineKey, (&str, Labels)> = own.collect();
+    let mut arrows = Vec::new();
+    for (index, finding) in findings.iter().enumerate() {
+        for problem in finding.problems {
+            let (at_source, at_sink) = words::labels(problem);
+            let has_source = !at_source.is_empty();
+            let is_apart = has_source && problem.source.place != problem.sink.place;
+            let source = is_apart.then_some((&problem.source, at_source));
+            for (access, label) in source.into_iter().chain([(&problem.sink, at_sink)]) {
+                let (_, labels) = lines.entry(key(access)).or_insert((&access.text, Vec::new()));
+                // One label for each variable keeps a line readable.
+                if labels.last().is_none_or(|last| last.0 != index) {
+                    labels.push((index, label));
+                }
+            }
+            let arrow = (index, key(&problem.source), key(&problem.sink));
+            if has_source && !arrows.contains(&arrow) {
+                arrows.push(arrow);
+            }
+        }
+    }
+    let (mut rows, mut row_of, mut previous) = (Vec::new(), BTreeMap::new(), None);
+    for (&(is_other, file, line), (text, labels)) in &lines {
+        match previous.replace((file, line)) {
+            Some(above) if above == (file, line.wrapping_sub(1)) => {}
+            Some((above, _)) if above == file => rows.push(html! { .line { span { "⋮" } } }),
+            _ => rows.push(
+                html! { .line.muted { span {} (printable(short_path(words.invocation, file))) } },
+            ),
+        }
+        row_of.insert((is_other, file, line), rows.len());
+        rows.push(html! {
+            .line.marked[!labels.is_empty()] {
+                span { (line) }
+                code { (printable(&text.replace('\t', "    "))) }
+                @for (index, label) in labels { em { (badge(*index)) " " (label) } }
+            }
+        });
+    }
+    html! {
+        @if !rows.is_empty() {
+            .drawn tabindex="0" {
+                svg width=(GUTTER) height=(rows.len() * LINE_HEIGHT) aria-hidden="true" {
+                    @for (lane, (index, source, sink)) in arrows.iter().enumerate() {
+                        (arrow(*index, lane % LANES, row_of[source], row_of[sink]))
+                    }
+                }
+                div { @for row in rows { (row) } }
+            }
+        }
+    }
+}
+
+/// It leaves a row below its middle and arrives above, so that one within a line shows too.
+fn arrow(finding: usize, lane: usize, from_row: usize, to_row: usize) -> Markup {
+    let (from, to) = (from_row * LINE_HEIGHT + 16, to_row * LINE_HEIGHT + 7);
+    let bend = GUTTER - (lane + 2) * LANE_WIDTH;
+    html! {
+        g class={ "arrow hue-" (finding % HUES) } {
+            path d=(format!("M{GUTTER} {from}H{bend}V{to}H{}", GUTTER - 6)) {}
+            polygon points=(format!("{GUTTER},{to} {x},{} {x},{}", to - 4, to + 4, x = GUTTER - 7)) {}
+        }
+    }
+}
+
+fn stacks(words: &Words, problem: &Problem) -> Markup {
+    let ends = [("source", &problem.source.stack), ("sink", &problem.sink.stack)];
+    html! {
+        @for (end, stack) in ends.into_iter().filter(|(_, stack)| stack.len() > 1) {
+            details open[words.options.shows_stacks] {
+                summary { "Stack of the " (end) }
+                ol {
+                    @for call in stack {
+                        li {
+                            code { (printable(&call.function)) }
+                            @if let Some(at) = &call.place { " at " (words.place(&at.file, at.line)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn gaps(words: &Words, title: &str, entries: &[Warning]) -> Markup {
+    let place = |entry: &Warning| {
+        words.place(entry.file.as_deref().unwrap_or_default(), entry.line.unwrap_or(0))
+    };
+    html! {
+        @if !entries.is_empty() {
+            h3.caution { (title) }
+            ul { @for entry in entries { li { code { (place(entry)) } " " (prose::plain(&entry.message)) } } }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+// The HTML report, as a reader uses it. Its figures are checked against the JSON report's.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { open, read, sh, write } from "./harness.js";
+
+const BUILD = "gcc -O2 -g shop.c -o shop";
+const HOSTILE_NAME = "=cmd|</script><img src=x onerror=alert>";
+const SELECTED = '.row[aria-selected="true"]';
+
+sh(`$ADVISOR survey --interval 0.25 --build '${BUILD}' -- ./shop
+    $ADVISOR suitability -- ./shop
+    $ADVISOR dependencies --build '${BUILD}' -- ./shop small`);
+
+/**
+ * @param {string} options
+ * @returns {any}
+ */
+function json(options) {
+  return JSON.parse(sh(`$ADVISOR report ${options} --format json`));
+}
+
+/**
+ * @param {string} text
+ * @returns {number}
+ */
+function lineOf(text) {
+  return (
+    1 +
+    read("shop.c")
+      .split("\n")
+      .findIndex((line) => line.includes(text))
+  );
+}
+
+/**
+ * Stores a survey whose tree has the root `main` and `count` other functions, eight to a caller.
+ * @param {string} name
+ * @param {number} count
+ */
+function storeWideSurvey(name, count) {
+  const stored = JSON.parse(read(".advisor/r000-survey/result.json"));
+  const survey = stored.record.findings.survey;
+  const main = survey.scopes.find((/** @type {any} */ scope) => scope.function === "main");
+  const indices = Array.from({ length: count + 1 }, (_, index) => index);
+  survey.scopes = indices.map((index) => ({
+    ...main,
+    function: index ? `f${index}` : HOSTILE_NAME,
+  }));
+  survey.frames = indices.map((scope) => {
+    return { parent: scope ? (scope - 1) >> 3 : null, scope, line: main.line, inlined: false };
+  });
+  survey.tallies = indices.map((frame) => ({
+    thread: 0,
+    frame,
+    cost: { samples: 1, cpu_s: 0.001 },
+  }));
+  write(`${name}/result.json`, JSON.stringify(stored));
+}
+
+test("a survey opens at its hot loop, with the JSON's figures and the source", async (t) => {
+  const page = await open(t, "r000");
+  const [outer] = json("r000").loops;
+  const cells = await page.locator(`${SELECTED} > *`).allInnerTexts();
+  assert.ok(Math.abs(Number.parseFloat(cells[0]) - outer.total_percent) < 0.06, cells[0]);
+  assert.equal(cells[4], `shop.c:${outer.line}`);
+  assert.equal(
+    await page.locator(".frame.selected").innerText(),
+    `loop in main at shop.c:${outer.line}`,
+  );
+  const call = await page.locator(".listing .row", { hasText: "= price(" }).innerText();
+  assert.ok(Number.parseFloat(call) > 80, call);
+});
+
+test("the keyboard moves, folds, jumps, zooms and searches", async (t) => {
+  const page = await open(t, "r000");
+  const after = async (/** @type {string[]} */ ...keys) => {
+    for (const key of keys) await page.keyboard.press(key);
+    return page.locator(`${SELECTED} > :last-child`).innerText();
+  };
+  assert.equal(await after("h", "h"), `shop.c:${lineOf("/* hot */")}`);
+  assert.match(await page.locator(".listing").innerText(), /value \* 0\.999/);
+  assert.equal(await after("ArrowLeft"), `shop.c:${lineOf("double price(")}`);
+  await after("ArrowLeft");
+  assert.equal(await page.locator(".grid .row", { hasText: "loop in price" }).count(), 0);
+  assert.equal(await after("ArrowRight", "ArrowDown"), `shop.c:${lineOf("/* hot */")}`);
+
+  await after("Enter");
+  assert.equal(
+    await page.locator(".frame.selected").evaluate((frame) => frame.style.width),
+    "100%",
+  );
+  await after("Home", "/");
+  await page.keyboard.type("LOOP IN PRICE");
+  assert.equal(await page.locator("output").innerText(), "1 found");
+  assert.equal(await after("Enter"), `shop.c:${lineOf("/* hot */")}`);
+});
+
+test("a list sorts both ways", async (t) => {
+  const page = await open(t, "r000");
+  await page.getByRole("button", { name: "Loops" }).click();
+  const places = () =>
+    page.locator(".rows .row", { hasText: "shop.c" }).locator("> :last-child").allInnerTexts();
+  await page.getByRole("button", { name: "Source" }).click();
+  const rising = await places();
+  assert.equal(rising[0], `shop.c:${lineOf("/* hot */")}`);
+  await page.getByRole("button", { name: "Source" }).click();
+  assert.deepEqual(await places(), rising.reverse());
+});
+
+test("of 50,000 nodes each can be reached, and few are in the DOM", async (t) => {
+  storeWideSurvey("wide", 50_000);
+  const page = await open(t, "wide");
+  await page.getByRole("button", { name: "Unfold all" }).click();
+  assert.equal(await page.locator(".grid").getAttribute("aria-rowcount"), "50003");
+  await page.locator(".grid").press("End");
+  assert.equal(await page.locator(SELECTED).getAttribute("aria-rowindex"), "50003");
+  assert.ok((await page.locator("*").count()) < 5000);
+  await page.getByRole("searchbox").fill("f49999");
+  assert.equal(await page.locator("mark").innerText(), "f49999");
+  assert.equal(await page.locator(".frame").nth(1).innerText(), HOSTILE_NAME);
+});
+
+test("each what-if shows what the model gives on the command line", async (t) => {
+  const page = await open(t, "r001");
+  /** @type {[string, string, string][]} */
+  const changes = [
+    ["Runtime", "OpenMP", ""],
+    ["Runtime", "TBB", "--model tbb"],
+    ["Tasks", "10× as many", "--scale-iterations 10"],
+    ["Chunk", "16", "--chunk 16"],
+    ["Overhead", "none", "--without overhead"],
+  ];
+  let options = "r001";
+  for (const [title, label, option] of changes) {
+    await page.getByRole("combobox", { name: title }).selectOption({ label });
+    options += ` ${option}`;
+    const site = json(options).sites.find((/** @type {any} */ site) => site.name === HOSTILE_NAME);
+    const card = page.locator("article", { hasText: HOSTILE_NAME });
+    const shown = await card.locator("td strong").allInnerTexts();
+    assert.equal(shown.length, site.predictions.length);
+    assert.equal(await card.locator(".series circle").count(), shown.length);
+    for (const [index, text] of shown.entries()) {
+      const error = Number.parseFloat(text) / site.predictions[index].program_speedup - 1;
+      assert.ok(Math.abs(error) < 0.01, `${options}: ${text}`);
+    }
+  }
+});
+
+test("an arrow joins the two lines of a dependence", async (t) => {
+  const page = await open(t, "r002");
+  const card = page.locator("article", { hasText: "cannot run in parallel" });
+  const arrow = await card.locator(".arrow polygon").first().boundingBox();
+  const shaft = await card.locator(".arrow path").first().boundingBox();
+  const sink = await card.locator(".line", { hasText: "/* reads */" }).boundingBox();
+  const source = await card.locator(".line", { hasText: "/* writes */" }).boundingBox();
+  assert.ok(arrow && shaft && sink && source);
+  const isIn = (/** @type {number} */ y, /** @type {typeof sink} */ row) =>
+    y > row.y && y < row.y + row.height;
+  assert.ok(isIn(arrow.y + arrow.height / 2, sink));
+  assert.ok(isIn(shaft.y + shaft.height - 1, source));
+});
+
+test("a project has a tab for each result, and the user's text stays text", async (t) => {
+  sh("cp -r .advisor copy; mkdir copy/r009-survey; echo '{' > copy/r009-survey/result.json");
+  const page = await open(t, "copy");
+  const after = async (/** @type {string} */ name) => {
+    await page.getByRole("button", { name }).click();
+    return page.locator("main").innerText();
+  };
+  assert.match(await after("r009-survey"), /not shown.*damaged/s);
+  assert.match(await after("r000-survey"), /loop in price/);
+  assert.ok((await after("r001-suitability")).includes(HOSTILE_NAME));
+  assert.ok((await after("r002-dependencies")).includes("</pre><b id=injected>"));
+  assert.equal(await page.locator("img, #injected").count(), 0);
+});
+
+test("the theme follows the system until it is switched", async (t) => {
+  const page = await open(t, "r002");
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await background();
+  await page.emulateMedia({ colorScheme: "dark" });
+  assert.notEqual(await background(), light);
+  await page.getByRole("button", { name: "Light or dark" }).click();
+  assert.equal(await background(), light);
+});
