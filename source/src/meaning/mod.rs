@@ -5,10 +5,10 @@
 
 mod advance;
 mod chains;
-mod places;
-mod route;
-mod updates;
-mod usage;
+pub(crate) mod places;
+pub(crate) mod route;
+pub(crate) mod updates;
+pub(crate) mod usage;
 
 use std::ops::Range;
 
@@ -45,22 +45,16 @@ impl SourceFile {
         }
     }
 
+    pub(crate) fn loop_code(&self, found: &Loop) -> SiteCode<'_> {
+        let node = self.node(found.node);
+        SiteCode { node, bytes: node.span() }
+    }
+
     /// Outer ones first.
     pub fn branches(&self) -> Vec<Branch> {
-        let is_branch = |node: &Node| {
-            node.parent().is_some_and(|parent| match parent.kind() {
-                Kind::If => {
-                    parent.child(0) != Some(*node) && (node.is_rust() || node.entry().discarded)
-                }
-                Kind::Arm => parent.last_child() == Some(*node),
-                _ => parent.loop_body() == Some(*node),
-            })
-        };
-        let describe = |node: Node| {
-            let first = node.child(0).filter(|_| node.kind() == Kind::Block).unwrap_or(node);
-            Branch { positions: node.positions(), line: first.line() }
-        };
-        let mut branches: Vec<_> = self.nodes().filter(is_branch).map(describe).collect();
+        let describe =
+            |node: Node| Some(Branch { line: node.branch_line()?, positions: node.positions() });
+        let mut branches: Vec<_> = self.nodes().filter_map(describe).collect();
         branches.sort_by_key(|branch| {
             (branch.positions.start, std::cmp::Reverse(branch.positions.end))
         });
@@ -172,6 +166,18 @@ impl<'a> SiteCode<'a> {
 }
 
 impl Node<'_> {
+    /// If this is a branch, the line of its first statement.
+    pub(crate) fn branch_line(self) -> Option<u32> {
+        let parent = self.parent()?;
+        let is_branch = match parent.kind() {
+            Kind::If => parent.child(0) != Some(self) && (self.is_rust() || self.entry().discarded),
+            Kind::Arm => parent.last_child() == Some(self),
+            _ => parent.loop_body() == Some(self),
+        };
+        is_branch
+            .then(|| self.child(0).filter(|_| self.kind() == Kind::Block).unwrap_or(self).line())
+    }
+
     fn positions(self) -> Range<Position> {
         self.file.position(self.start())..self.file.position(self.end())
     }

@@ -27,7 +27,7 @@ const ENTRY_METHODS: &[&str] = &["entry", "or_default", "or_insert", "or_insert_
 
 /// The longest expression around a mention that only picks a part of what it names.
 #[derive(Clone)]
-pub(super) struct Place<'a> {
+pub(crate) struct Place<'a> {
     pub mention: Node<'a>,
     pub whole: Node<'a>,
     pub fields: Vec<&'a str>,
@@ -70,19 +70,19 @@ impl<'a> Node<'a> {
     }
 
     /// Whether this value could lead to memory of the caller's.
-    pub(super) fn may_refer(self) -> bool {
+    pub(crate) fn may_refer(self) -> bool {
         let is_number = matches!(self.shape(), Shape::Integer | Shape::Float);
         !is_number && !matches!(self.kind(), Kind::Literal | Kind::Closure { .. })
     }
 
     /// The variable that this expression starts from.
-    pub(super) fn root(self) -> Option<Self> {
+    pub(crate) fn root(self) -> Option<Self> {
         std::iter::successors(Some(self), |node| node.base())
             .last()
             .filter(|root| root.kind() == Kind::Name)
     }
 
-    pub(super) fn place(self) -> Place<'a> {
+    pub(crate) fn place(self) -> Place<'a> {
         let mut place = Place {
             mention: self,
             whole: self,
@@ -118,7 +118,7 @@ impl<'a> Node<'a> {
     }
 
     /// Whether both are the same expression.
-    pub(super) fn is_same_as(self, other: Self) -> bool {
+    pub(crate) fn is_same_as(self, other: Self) -> bool {
         let is_spelled_alike = self.kind() != Kind::Literal
             || (self.name(), self.text()) == (other.name(), other.text());
         (self.kind(), self.name(), self.entry().binding)
@@ -129,12 +129,12 @@ impl<'a> Node<'a> {
     }
 
     /// Whether both mention one variable.
-    pub(super) fn is_same_variable(self, other: Self) -> bool {
+    pub(crate) fn is_same_variable(self, other: Self) -> bool {
         self.kind() == Kind::Name && self.name() == other.name() && self.local() == other.local()
     }
 
     /// The mention that this binding gets its first value from.
-    pub(super) fn declared_from(self) -> Option<Self> {
+    pub(crate) fn declared_from(self) -> Option<Self> {
         let declare = self.parent()?;
         let owner = declare.parent();
         let value = match owner.map(Node::kind) {
@@ -173,7 +173,7 @@ impl<'a> Node<'a> {
     }
 
     /// The mention that the local variable mentioned here got its value from.
-    pub(super) fn derived_from(self) -> Option<Self> {
+    pub(crate) fn derived_from(self) -> Option<Self> {
         let binding = self.local().filter(|binding| binding.may_refer())?;
         let assignments = binding.callable()?.mentions(binding).filter_map(Node::assignment);
         let mut values: Vec<_> = assignments
@@ -186,7 +186,7 @@ impl<'a> Node<'a> {
     }
 
     /// The variable that this one plainly points into, perhaps itself, and the fields on the way.
-    pub(super) fn pointee(self) -> (Self, Vec<&'a str>) {
+    pub(crate) fn pointee(self) -> (Self, Vec<&'a str>) {
         let (mut mention, mut fields) = (self, Vec::new());
         for _ in 0..MAX_ALIASES {
             let Some(origin) =
@@ -215,7 +215,7 @@ impl<'a> Node<'a> {
     }
 
     /// Which argument of a call of its function this mention stands for. A receiver is the first.
-    pub(super) fn parameter_index(self) -> Option<usize> {
+    pub(crate) fn parameter_index(self) -> Option<usize> {
         if self.name() == "this" {
             return Some(0);
         }
@@ -227,17 +227,17 @@ impl<'a> Node<'a> {
         Some(index + usize::from(owner.has_unnamed_receiver()))
     }
 
-    pub(super) fn parameters(self) -> impl Iterator<Item = Self> {
+    pub(crate) fn parameters(self) -> impl Iterator<Item = Self> {
         self.children().filter(|child| child.kind() == Kind::Declare)
     }
 
     /// A C++ method, or a closure, which its calls name before the arguments.
-    pub(super) fn has_unnamed_receiver(self) -> bool {
+    pub(crate) fn has_unnamed_receiver(self) -> bool {
         self.kind() != Kind::Function || self.shape() == Shape::Record
     }
 
     /// Whether nothing uses this expression's value, but to check it for failure.
-    pub(super) fn is_statement(self) -> bool {
+    pub(crate) fn is_statement(self) -> bool {
         let Some(outer) = self.parent() else { return true };
         self.entry().discarded
             || match (outer.kind(), outer.name()) {
@@ -258,7 +258,7 @@ impl<'a> Node<'a> {
     }
 
     /// Whether this code can be skipped, or repeated, when `scope` runs once.
-    pub(super) fn is_conditional_in(self, scope: Self) -> bool {
+    pub(crate) fn is_conditional_in(self, scope: Self) -> bool {
         let between = self.ancestors().take_while(|&outer| outer != scope);
         between.into_iter().any(|outer| match outer.kind() {
             Kind::If | Kind::Match | Kind::Loop(_) | Kind::Closure { .. } => true,

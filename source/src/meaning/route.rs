@@ -19,7 +19,7 @@ pub struct Route<'a> {
     pub(super) is_complete: bool,
 }
 
-pub(super) fn variable_name(mention: Node) -> String {
+pub(crate) fn variable_name(mention: Node) -> String {
     match (mention.name(), mention.place().fields.first()) {
         ("self", Some(field)) => format!("self.{field}"),
         ("this", Some(field)) => (*field).to_owned(),

@@ -17,7 +17,7 @@ pub enum Operator {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Change {
+pub(crate) enum Change {
     Combine(Operator),
     /// Sets the constant that is spelled at this node.
     Flag(usize),
@@ -31,7 +31,7 @@ pub(super) enum Change {
 }
 
 #[derive(Clone)]
-pub(super) struct Update<'a> {
+pub(crate) struct Update<'a> {
     pub change: Change,
     pub statement: Node<'a>,
     /// The expressions for the variable that belong to the update.
@@ -60,7 +60,7 @@ const APPENDING: &[&str] = &[
 ];
 const RESETTING: &[&str] = &["assign", "clear", "clone_from"];
 
-pub(super) fn operator_named(name: &str) -> Option<Operator> {
+pub(crate) fn operator_named(name: &str) -> Option<Operator> {
     use Operator::*;
     let name = name.trim_start_matches("std::").trim_start_matches("wrapping_");
     // The names of atomic operations are built around the same words.
@@ -85,7 +85,7 @@ pub(super) fn operator_named(name: &str) -> Option<Operator> {
 
 impl<'a> Node<'a> {
     /// The expression inside braces that hold nothing else.
-    pub(super) fn unbraced(self) -> Self {
+    pub(crate) fn unbraced(self) -> Self {
         match self.child(0) {
             Some(only) if self.kind() == Kind::Block && self.children().len() == 1 => {
                 only.unbraced()
@@ -127,7 +127,7 @@ impl<'a> Node<'a> {
     }
 
     /// If this is `target` combined with other values: how, and the expressions for `target`.
-    pub(super) fn combines(self, target: Self) -> Option<(Operator, Vec<Self>)> {
+    pub(crate) fn combines(self, target: Self) -> Option<(Operator, Vec<Self>)> {
         let this = self.unbraced();
         if this.kind() == Kind::If {
             let (other, is_greater, compared) = this.child(0)?.compares(target)?;
@@ -173,7 +173,7 @@ impl<'a> Node<'a> {
     }
 
     /// The `if` with no `else` in whose body this assignment stands beside nothing but others.
-    fn record_keeping(self) -> Option<Self> {
+    pub(crate) fn record_keeping(self) -> Option<Self> {
         let body = self.parent().filter(|outer| outer.kind() == Kind::Block).unwrap_or(self);
         let choice = body.parent().filter(|outer| {
             outer.kind() == Kind::If && outer.children().len() == 2 && outer.child(1) == Some(body)

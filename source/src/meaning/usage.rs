@@ -8,7 +8,7 @@ use crate::{Position, SourceFile};
 
 const MAX_DEPTH: usize = 12;
 /// Methods that tell nothing about an array's elements.
-const SIZE_METHODS: &[&str] = &["len", "size", "is_empty", "empty"];
+pub(crate) const SIZE_METHODS: &[&str] = &["len", "size", "is_empty", "empty"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Usage {

@@ -1,0 +1,349 @@
+//! Gives each thread its own part of a result, and combines the parts.
+
+use advisor_results::advise::Obstacle;
+
+use super::super::variables::{Role, Variable};
+use super::scratch::{dimensions, fits_on_stack};
+use super::{Approach, Region, cannot_cure};
+use crate::Operator;
+use crate::tree::{Kind, Node, Shape};
+
+fn symbol(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Sum => "+",
+        Operator::Product => "*",
+        Operator::Min => "min",
+        Operator::Max => "max",
+        Operator::BitAnd => "&",
+        Operator::BitOr => "|",
+        Operator::BitXor => "^",
+        Operator::And => "&&",
+        Operator::Or => "||",
+    }
+}
+
+fn is_number(node: Node) -> bool {
+    matches!(node.shape(), Shape::Integer | Shape::Float)
+}
+
+/// The `if` under which a witness is set.
+fn choice_of<'a>(witness: &Variable<'a>) -> Option<Node<'a>> {
+    witness
+        .updates
+        .first()
+        .filter(|_| witness.role == Role::Witness && witness.updates.len() == 1)?
+        .statement
+        .record_keeping()
+}
+
+impl<'a> Region<'_, 'a> {
+    pub(super) fn note_reordering(&mut self, target: Node, operator: Operator) {
+        if target.shape() != Shape::Integer && matches!(operator, Operator::Sum | Operator::Product)
+        {
+            let type_name = &target.entry().type_name;
+            let bits = if type_name.contains("float") { 32 } else { 64 };
+            self.reordered_bits = Some(self.reordered_bits.map_or(bits, |known| known.min(bits)));
+        }
+    }
+
+    pub(super) fn combine(
+        &mut self,
+        variable: &Variable<'a>,
+        all: &[Variable<'a>],
+    ) -> Result<(), Obstacle> {
+        let is_witnessed = variable
+            .updates
+            .iter()
+            .any(|update| all.iter().any(|other| choice_of(other) == Some(update.statement)));
+        let written = match (&variable.role, self.approach) {
+            (Role::Reduced(operator), Approach::Tasks) => self.make_atomic(variable, *operator),
+            (_, Approach::Tasks) => None,
+            (Role::Reduced(_), Approach::Copies) if is_witnessed => self.keep_best(variable),
+            (Role::Witness, Approach::Copies) => choice_of(variable).map(drop),
+            (Role::Reduced(operator), _)
+                if !is_witnessed && variable.scalar(self.task).is_some_and(is_number) =>
+            {
+                self.reduce_scalar(variable, *operator, all)
+            }
+            (Role::Reduced(operator), Approach::Copies) => self
+                .reduce_array(variable, *operator)
+                .or_else(|| self.make_atomic(variable, *operator)),
+            (Role::Flag(literal), _) => self.reduce_flag(variable, *literal, all),
+            (Role::Keyed(operator), Approach::Copies) => self.merge_maps(variable, *operator),
+            _ => None,
+        };
+        match written {
+            Some(()) => Ok(()),
+            None if self.approach == Approach::Ordered
+                && !self.is_reached_by_callees(variable.mention()) =>
+            {
+                self.in_order.extend(variable.uses.iter().map(|used| used.base));
+                Ok(())
+            }
+            None => Err(cannot_cure(variable)),
+        }
+    }
+
+    fn reduce_scalar(
+        &mut self,
+        variable: &Variable<'a>,
+        operator: Operator,
+        all: &[Variable<'a>],
+    ) -> Option<()> {
+        let target = variable.scalar(self.task)?;
+        let modulus = variable.modulus();
+        // The threads' remainders are added up before the last one is taken.
+        if modulus.is_some()
+            && (operator != Operator::Sum || !target.entry().type_name.contains("long"))
+        {
+            return None;
+        }
+        let name = if target.kind() == Kind::Name {
+            if self.is_reached_by_callees(target) {
+                return self.make_atomic(variable, operator);
+            }
+            target.name().to_owned()
+        } else {
+            self.stand_in(variable, target, all)?
+        };
+        self.after.splice(..0, modulus.map(|modulus| format!("{name} %= {};", modulus.text())));
+        self.clause(&format!("reduction({}:", symbol(operator)), name);
+        self.note_reordering(target, operator);
+        Some(())
+    }
+
+    /// A clause takes only variables, so a local takes the place of a field or an element.
+    fn stand_in(
+        &mut self,
+        variable: &Variable<'a>,
+        target: Node<'a>,
+        all: &[Variable<'a>],
+    ) -> Option<String> {
+        let is_passed_whole = all.iter().any(|other| {
+            other.base() != variable.base() && other.base().is_same_as(variable.mention())
+        });
+        let lines = self.task.node.line()..=self.task.file().position(self.task.node.end()).line;
+        let is_elsewhere = self
+            .task
+            .callees()
+            .into_iter()
+            .flat_map(Node::descendants)
+            .any(|node| node.kind() == Kind::Field && node.name() == variable.base().name())
+            || self.task.problems.iter().any(|problem| {
+                problem.site_variable == variable.name && !lines.contains(&problem.sink.place.line)
+            });
+        let is_reachable = is_passed_whole || variable.mention().local().is_none();
+        if (is_reachable && is_elsewhere)
+            || !variable.uses.iter().all(|used| used.target().is_spelled())
+        {
+            return None;
+        }
+        let name = self.fresh(&format!("{}_all", variable.stem()));
+        self.before.push(format!("{} {name} = {};", target.entry().type_name, target.text()));
+        self.after.push(format!("{} = {name};", target.text()));
+        variable.uses.iter().for_each(|used| self.splices.replace(used.target().span(), &name));
+        Some(name)
+    }
+
+    fn reduce_flag(
+        &mut self,
+        variable: &Variable<'a>,
+        literal: usize,
+        all: &[Variable<'a>],
+    ) -> Option<()> {
+        let (target, value) = (variable.scalar(self.task)?, self.task.file().node(literal));
+        let is_truth =
+            |value: Node| value.kind() == Kind::Literal && ["0", "1"].contains(&value.name());
+        let assigned = self
+            .task
+            .mentions_outside(target)
+            .filter_map(Node::assignment)
+            .map(|assignment| assignment.child(1).filter(|_| assignment.name().is_empty()));
+        let declared = variable.declaration().and_then(Node::initialiser).map(Some);
+        let is_boolean = target.entry().type_name.to_lowercase().contains("bool")
+            || (target.local().is_some()
+                && target.parameter_index().is_none()
+                && is_truth(value)
+                && assigned.chain(declared).all(|value| value.is_some_and(is_truth)));
+        if is_boolean {
+            return self.reduce_scalar(
+                variable,
+                if value.name() == "0" { Operator::And } else { Operator::Or },
+                all,
+            );
+        }
+        variable.updates.iter().for_each(|update| {
+            self.splices.above(update.statement, &["#pragma omp atomic write".into()])
+        });
+        Some(())
+    }
+
+    fn reduce_array(&mut self, variable: &Variable<'a>, operator: Operator) -> Option<()> {
+        let (base, mention) = (variable.base(), variable.mention());
+        let type_name = &base.entry().type_name;
+        let element = variable.updates.first().map(|update| update.own[0]);
+        let is_plain = variable.uses.iter().all(|used| {
+            used.steps().all(|step| step.kind() != Kind::Field) && used.base.is_spelled()
+        });
+        let depth = variable.uses.iter().map(|used| used.subscripts().len()).max()?;
+        if !is_plain
+            || element.is_some_and(|element| !is_number(element))
+            || variable.modulus().is_some()
+            || !fits_on_stack(type_name)
+            || self.is_reached_by_callees(mention)
+        {
+            return None;
+        }
+        let declared = variable
+            .declaration()
+            .map(|declare| {
+                declare.file.text(
+                    mention.binding().map_or(0, Node::end)
+                        ..declare.initialiser().map_or(declare.end(), Node::start),
+                )
+            })
+            .unwrap_or_default();
+        let sizes: Vec<String> = match dimensions(&declared) {
+            sizes if !sizes.is_empty() && !sizes.contains(&"") && declared.starts_with('[') => {
+                sizes.into_iter().map(str::to_owned).collect()
+            }
+            _ if base.shape() == Shape::Array => {
+                dimensions(type_name).into_iter().map(str::to_owned).collect()
+            }
+            _ if depth > 1 => return None,
+            _ if ["vector<", "array<"].iter().any(|container| type_name.contains(container))
+                && variable.is_only_updated() =>
+            {
+                vec![format!("{}.size()", base.text())]
+            }
+            _ => vec![self.allocated_length(base)?],
+        };
+        let name = if base == mention && base.shape() != Shape::Record {
+            base.text()
+        } else {
+            let name = self.fresh(&format!("{}_data", variable.stem()));
+            let (element, data) = (
+                element.filter(|_| depth == 1)?,
+                if base.shape() == Shape::Record { ".data()" } else { "" },
+            );
+            self.before.push(format!(
+                "{} *{name} = {}{data};",
+                element.entry().type_name,
+                base.text()
+            ));
+            variable
+                .uses
+                .iter()
+                .filter(|used| !used.is_sizing())
+                .for_each(|used| self.splices.replace(used.base.span(), &name));
+            name
+        };
+        let sections: String = sizes.iter().map(|size| format!("[:{size}]")).collect();
+        self.clause(&format!("reduction({}:", symbol(operator)), name + &sections);
+        self.note_reordering(element.unwrap_or(base), operator);
+        Some(())
+    }
+
+    /// The `n` of `calloc(n, sizeof *p)` or `malloc(n * sizeof *p)`.
+    fn allocated_length(&self, pointer: Node<'a>) -> Option<String> {
+        let value = self.allocation(pointer)?;
+        let call = if value.kind() == Kind::Cast { value.last_child()? } else { value };
+        let factors = match call.child(0)? {
+            product if call.children().len() == 1 && product.name() == "*" => product,
+            _ if call.name() == "new" => return call.child(0).map(Node::text),
+            _ => call,
+        };
+        let lengths: Vec<_> =
+            factors.children().filter(|factor| !factor.starts_with("sizeof")).collect();
+        (lengths.len() == 1
+            && factors.children().len() == 2
+            && !lengths[0].text().contains("sizeof"))
+        .then(|| lengths[0].text())
+    }
+
+    /// A best value with what goes with it. Threads take the lock only for their own records, and
+    /// ties go to the iteration that would have won them in order.
+    fn keep_best(&mut self, best: &Variable<'a>) -> Option<()> {
+        let ([update], counter) = (&best.updates[..], self.task.counter?) else { return None };
+        let (choice, target) =
+            (update.statement, best.scalar(self.task).filter(|&target| is_number(target))?);
+        let test = choice
+            .child(0)
+            .filter(|test| ["<", "<=", ">", ">="].contains(&test.name()) && test.is_spelled())?;
+        let value = test.children().find(|side| !side.is_same_as(target))?;
+        let parts = self.task.node.loop_parts()?;
+        let start = self
+            .task
+            .file()
+            .node(parts.init?)
+            .descendants()
+            .find(|part| matches!(part.kind(), Kind::Declare | Kind::Assign))?
+            .child(1)?;
+        let rises =
+            self.task.file().node(parts.step?).name() == "+" && counter.shape() == Shape::Integer;
+        let has_effect =
+            value.descendants().any(|part| matches!(part.kind(), Kind::Call | Kind::Assign));
+        if !rises || has_effect || self.is_reached_by_callees(best.mention()) {
+            return None;
+        }
+        let (seen, at) = (
+            self.fresh(&format!("{}_seen", best.stem())),
+            self.fresh(&format!("{}_at", best.stem())),
+        );
+        let (beats, index) =
+            (if best.role == Role::Reduced(Operator::Max) { ">" } else { "<" }, counter.name());
+        let wins_tie = if test.name().ends_with('=') { ">=" } else { "<" };
+        let [value, best, type_name] =
+            [value.text(), target.text(), target.entry().type_name.clone()];
+        self.before.extend([
+            format!("{type_name} {seen} = {best};"),
+            format!("{} {at} = {};", counter.entry().type_name, start.text()),
+        ]);
+        self.clause("firstprivate(", &seen);
+        let (indent, step, body) = (choice.own_indent(), choice.indent_step(), choice.child(1)?);
+        let lines = [
+            format!("if ({value} {beats}= {seen}) {{"),
+            format!("{step}{seen} = {value};"),
+            format!("{step}#pragma omp critical"),
+        ];
+        self.splices.above(choice, &lines);
+        self.splices.insert(choice.start(), &step);
+        self.splices.replace(
+            test.span(),
+            format!("{value} {beats} {best} || ({value} == {best} && {index} {wins_tie} {at})"),
+        );
+        self.splices.indent(choice.file, choice.span(), &step);
+        let last = body.last_child()?;
+        let separator =
+            if last.starts_line() { format!("\n{}{step}", last.line_indent()) } else { " ".into() };
+        self.splices.insert(last.full_span().end, format!("{separator}{at} = {index};"));
+        self.splices.insert(choice.end(), format!("\n{indent}}}"));
+        Some(())
+    }
+
+    fn merge_maps(&mut self, variable: &Variable<'a>, operator: Option<Operator>) -> Option<()> {
+        let (base, own) =
+            (variable.base().text(), self.fresh(&format!("{}_part", variable.stem())));
+        let is_flat = variable.uses.iter().all(|used| {
+            used.steps().count() == usize::from(operator.is_some())
+                && used.base.is_spelled()
+                && !used.is_sizing()
+        });
+        let merge = match operator {
+            _ if !is_flat || self.is_reached_by_callees(variable.mention()) => return None,
+            Some(Operator::Sum) => vec![
+                format!("for (const auto &entry : {own})"),
+                format!("{}{base}[entry.first] += entry.second;", self.task.node.indent_step()),
+            ],
+            Some(_) => return None,
+            None => vec![format!("{base}.insert({own}.begin(), {own}.end());")],
+        };
+        self.thread_start.extend([format!("auto {own} = {base};"), format!("{own}.clear();")]);
+        self.thread_end.extend(["#pragma omp critical".into()].into_iter().chain(merge));
+        variable.uses.iter().for_each(|used| self.splices.replace(used.base.span(), &own));
+        if let Some(operator) = operator {
+            self.note_reordering(variable.updates[0].own[0], operator);
+        }
+        Some(())
+    }
+}
