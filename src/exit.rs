@@ -5,6 +5,8 @@ use std::fmt;
 use advisor_program::{CannotRun, NoSuchLoop};
 use advisor_report::text::{BAD, printable};
 
+/// As a shell reports Ctrl-C.
+pub const INTERRUPTED: i32 = 130;
 const USAGE: i32 = 2;
 pub const ADVISOR_FAILED: i32 = 125;
 

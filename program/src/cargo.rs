@@ -25,6 +25,8 @@ pub(crate) struct Cargo<'a> {
     options: &'a [OsString],
     /// From `--` on.
     tail: &'a [OsString],
+    /// Whether the lock file may change, whatever the options say.
+    is_unlocked: bool,
 }
 
 impl<'a> Cargo<'a> {
@@ -39,7 +41,11 @@ impl<'a> Cargo<'a> {
         let (options, tail) =
             rest.split_at(rest.iter().position(|word| word == "--").unwrap_or(rest.len()));
         let runs = words[subcommand].is_any(&["run", "r", "test", "t", "bench"]);
-        runs.then_some(Self { head, options, tail })
+        runs.then_some(Self { head, options, tail, is_unlocked: false })
+    }
+
+    pub fn unlocked(self) -> Self {
+        Self { is_unlocked: true, ..self }
     }
 
     /// Builds in `target_dir`. Returns what to launch, and the commands of this build and of
@@ -75,7 +81,11 @@ impl<'a> Cargo<'a> {
         while let Some(option) = options.next() {
             if option == "--target-dir" {
                 options.next();
-            } else if option.after("--target-dir=").is_none() {
+            } else if self.is_unlocked && option == "--frozen" {
+                command.arg("--offline");
+            } else if option.after("--target-dir=").is_none()
+                && !(self.is_unlocked && option == "--locked")
+            {
                 command.arg(option);
             }
         }

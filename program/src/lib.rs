@@ -14,6 +14,7 @@ mod program;
 mod record;
 mod run;
 mod steps;
+mod threaded;
 mod variant;
 mod words;
 
@@ -25,4 +26,5 @@ pub use packages::fetched_package;
 pub use program::{Built, Program};
 pub use run::{Forwarding, Launch, Running, Runs, Streams, exit_code, interrupted};
 pub use steps::CompiledUnit;
+pub use threaded::{Threading, use_threads};
 pub use variant::Variant;

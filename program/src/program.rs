@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use advisor_runtime::build::{EDITS, table};
 use anyhow::{Context, Result, bail, ensure};
@@ -12,16 +12,23 @@ use tempfile::TempDir;
 
 use crate::cache::{temp_dir_in, write_once};
 use crate::cargo::Cargo;
+use crate::marked::HEADER;
 use crate::record::record;
 use crate::steps::Graph;
-use crate::{CompiledUnit, Launch, Variant, variant};
+use crate::variant::Replacements;
+use crate::words::digest;
+use crate::{CompiledUnit, Launch, Role, Variant, run, runtime, variant};
 
 /// The command after `--`, and how to build it.
 pub struct Program {
     command: Vec<OsString>,
     build: Option<String>,
     builds_dir: PathBuf,
+    /// Only chosen loops are sites, and annotated locks protect nothing.
+    pub ignores_annotations: bool,
     prepared: OnceLock<Prepared>,
+    /// The last build with edited manifests, and the digest of those.
+    with_manifests: Mutex<Option<(String, Arc<Prepared>)>>,
 }
 
 /// A build that is ready to run, for as long as its [`Program`] lives.
@@ -30,6 +37,8 @@ pub struct Built {
     pub launches: Vec<Launch>,
     /// What was compiled into it. Empty for a plain binary and for a build that was up to date.
     pub units: Vec<CompiledUnit>,
+    edits: Vec<(PathBuf, Vec<u8>)>,
+    replacements: Replacements,
 }
 
 struct Prepared {
@@ -42,13 +51,27 @@ struct Prepared {
 impl Program {
     /// `project_dir` is a full path.
     pub fn new(command: Vec<OsString>, build: Option<String>, project_dir: PathBuf) -> Self {
-        Self { command, build, builds_dir: project_dir.join("builds"), prepared: OnceLock::new() }
+        let (prepared, with_manifests) = Default::default();
+        Self {
+            command,
+            build,
+            builds_dir: project_dir.join("builds"),
+            ignores_annotations: false,
+            prepared,
+            with_manifests,
+        }
     }
 
     /// Builds the program as the user would, once, however often this is called.
     pub fn prepare(&self) -> Result<Built> {
         let prepared = self.prepared()?;
-        Ok(Built { launches: prepared.launches.clone(), units: prepared.graph.units() })
+        let (edits, replacements) = Default::default();
+        Ok(Built {
+            launches: prepared.launches.clone(),
+            units: prepared.graph.units(),
+            edits,
+            replacements,
+        })
     }
 
     /// Fails, saying what to do, unless Advisor saw the program being compiled.
@@ -73,12 +96,54 @@ impl Program {
         let (manifests, sources) =
             variant.edits.iter().cloned().partition(|(path, _)| path.ends_with("Cargo.toml"));
         let patched = self.with_manifests(manifests)?;
-        let base = patched.as_ref().map_or_else(|| self.prepared(), Ok)?;
+        let base = patched.as_deref().map_or_else(|| self.prepared(), Ok)?;
         let kept = self.builds_dir.join("variants");
         let dir = base.scratch.as_ref().map_or(kept.as_path(), TempDir::path);
-        let variant = Variant { edits: sources, ..variant.clone() };
-        let launches = variant::build(&variant, &base.graph, &base.launches, dir)?;
-        Ok(Built { launches, units: base.graph.units() })
+        let (units, edits) = (base.graph.units(), variant.edits.clone());
+        let mut variant = Variant {
+            edits: sources,
+            ignores_annotations: self.ignores_annotations,
+            ..variant.clone()
+        };
+        if self.ignores_annotations
+            && units.iter().flat_map(|unit| &unit.files).any(|file| file.ends_with(HEADER))
+        {
+            for flags in [&mut variant.gcc_flags, &mut variant.clang_flags] {
+                flags.push("-DANNOTATE_EXPAND_NULL".into());
+            }
+        }
+        let (launches, replacements) = variant::build(&variant, &base.graph, &base.launches, dir)?;
+        Ok(Built { launches, units, edits, replacements })
+    }
+
+    /// A shell command of the user's, in which their program, its libraries and cargo's builds of
+    /// it are those of `built`.
+    pub fn shell_with(&self, script: &str, built: &Built) -> Result<Command> {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", script]);
+        let dir = self.builds_dir.join("variants").join(digest(&built.edits));
+        let mut replacements = built.replacements.clone();
+        if let Some(cargo) = Cargo::recognise(&self.command) {
+            let lock_file = cargo.lock_file()?;
+            // The script may also name what the user's own cargo built.
+            for (ours, rebuilt) in &built.replacements {
+                let within: PathBuf = ours
+                    .strip_prefix(&self.builds_dir)
+                    .into_iter()
+                    .flat_map(|path| path.components().skip(1))
+                    .collect();
+                replacements
+                    .insert(lock_file.with_file_name("target").join(within), rebuilt.clone());
+            }
+            let edits =
+                [built.edits.clone(), vec![(lock_file.clone(), fs::read(lock_file)?)]].concat();
+            shell
+                .env(EDITS, write_table(&edits, &dir)?)
+                .env("CARGO_TARGET_DIR", dir.join("target"));
+            run::preload(&mut shell, &runtime(Role::Build)?);
+        }
+        run::change_env(&mut shell, &variant::redirection(&replacements, &dir)?);
+        Ok(shell)
     }
 
     fn prepared(&self) -> Result<&Prepared> {
@@ -118,20 +183,30 @@ impl Program {
     }
 
     /// A build by cargo that reads edited manifests, and keeps its lock file to itself.
-    fn with_manifests(&self, mut edits: Vec<(PathBuf, Vec<u8>)>) -> Result<Option<Prepared>> {
+    fn with_manifests(&self, mut edits: Vec<(PathBuf, Vec<u8>)>) -> Result<Option<Arc<Prepared>>> {
         if edits.is_empty() {
             return Ok(None);
         }
-        let cargo = Cargo::recognise(&self.command)
-            .context("Cargo.toml can only be changed for a `cargo run`, `test` or `bench`")?;
-        let lock_file = cargo.lock_file()?;
-        edits.push((lock_file.clone(), fs::read(lock_file)?));
-        let dir = self.builds_dir.join("cargo-patched");
-        let copies = variant::write_copies(&edits, &dir.join("manifests"))?;
-        let table_file = dir.join("manifests/table");
-        write_once(&table_file, &table::encode(copies.iter().flat_map(|(from, to)| [from, to])))?;
-        with_cargo(&cargo, &dir, &[(EDITS, table_file)]).map(Some)
+        let mut last = self.with_manifests.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = digest(&edits);
+        if last.as_ref().is_none_or(|(known, _)| *known != key) {
+            let cargo = Cargo::recognise(&self.command)
+                .context("Cargo.toml can only be changed for a `cargo run`, `test` or `bench`")?;
+            let lock_file = cargo.lock_file()?;
+            edits.push((lock_file.clone(), fs::read(lock_file)?));
+            let dir = self.builds_dir.join("cargo-patched");
+            let table = write_table(&edits, &dir.join("manifests"))?;
+            *last = Some((key, Arc::new(with_cargo(&cargo.unlocked(), &dir, &[(EDITS, table)])?)));
+        }
+        Ok(last.as_ref().map(|(_, prepared)| Arc::clone(prepared)))
     }
+}
+
+/// Writes the edited copies, and returns the file that tells the build runtime of them.
+fn write_table(edits: &[(PathBuf, Vec<u8>)], dir: &Path) -> Result<PathBuf> {
+    let (copies, file) = (variant::write_copies(edits, dir)?, dir.join("table"));
+    write_once(&file, &table::encode(copies.iter().flat_map(|(from, to)| [from, to])))?;
+    Ok(file)
 }
 
 fn with_cargo(cargo: &Cargo, target_dir: &Path, env: &[(&str, PathBuf)]) -> Result<Prepared> {

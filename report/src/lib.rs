@@ -2,6 +2,7 @@
 //!
 //! Text carries ANSI styles; the caller strips them where there is no terminal.
 
+pub mod advise;
 pub mod annotations;
 pub mod dependencies;
 pub mod doctor;

@@ -38,6 +38,7 @@ pub enum Findings {
     Survey(survey::Survey),
     Suitability(suitability::Suitability),
     Dependencies(dependencies::Dependencies),
+    Advise(advise::Advice),
     Waits(waits::Waits),
 }
 
@@ -48,6 +49,7 @@ impl Findings {
             Self::Survey(_) => "survey",
             Self::Suitability(_) => "suitability",
             Self::Dependencies(_) => "dependencies",
+            Self::Advise(_) => "advise",
             Self::Waits(_) => "waits",
         }
     }

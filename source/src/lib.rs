@@ -22,4 +22,4 @@ pub use file::{Position, SourceFile, language_of};
 pub use loops::{Function, Loop, LoopKind};
 pub use marking::{MarkedFile, MarkedSite, Marks};
 pub use meaning::{Accumulator, Advance, Branch, Operator, Route, SiteCode, Usage};
-pub use rewrite::{Coverage, Request, Rewrite};
+pub use rewrite::{Coverage, Request, Rewrite, first_directive};

@@ -1,5 +1,6 @@
 //! One module for each verb.
 
+mod advise;
 mod annotate;
 mod annotations;
 mod calibrate;
@@ -18,6 +19,8 @@ mod what_ifs;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Find the loops worth threading, and write a patch that was built, checked and timed
+    Advise(advise::Args),
     /// Show where the time goes, as a tree of functions and loops
     Survey(survey::Args),
     /// Show or make the edit that marks a loop as a site
@@ -48,6 +51,7 @@ impl Command {
     /// Returns the status to exit with.
     pub fn run(self) -> anyhow::Result<i32> {
         match self {
+            Self::Advise(args) => advise::run(args),
             Self::Survey(args) => survey::run(args),
             Self::Annotate(args) => annotate::run(args),
             Self::Suitability(args) => suitability::run(args),

@@ -7,7 +7,7 @@ use advisor_report::text::{CAUTION, paragraph};
 use advisor_results::{Findings, Project, Record};
 use anyhow::{Result, bail};
 
-use super::{annotations, dependencies, suitability, survey, waits};
+use super::{advise, annotations, dependencies, suitability, survey, waits};
 use crate::exit::UsageError;
 use crate::options::{Common, Format};
 use crate::output;
@@ -60,6 +60,9 @@ pub fn run(args: Args) -> Result<i32> {
         Findings::Survey(found) => survey::render(&record, found, format, &args.survey)?,
         Findings::Suitability(found) => {
             suitability::render(&record, found, format, &args.suitability)?.into()
+        }
+        Findings::Advise(found) => {
+            advise::render(&record, found, format, &args.suitability)?.into()
         }
         Findings::Waits(found) => waits::render(&record, found, format)?.into(),
         Findings::Dependencies(found) => {

@@ -115,7 +115,12 @@ fn parse_factor(text: &str) -> Result<f64, &'static str> {
 }
 
 impl ReportOptions {
-    fn scenario(&self, machine: &advisor_results::suitability::Machine) -> Result<Scenario> {
+    /// Whether the user asked for certain thread counts.
+    pub fn names_threads(&self) -> bool {
+        !self.threads.is_empty()
+    }
+
+    pub fn scenario(&self, machine: &advisor_results::suitability::Machine) -> Result<Scenario> {
         let machine = match &self.machine {
             Some(file) => advisor_suitability::with_machine_file(machine, file)
                 .map_err(|error| UsageError(format!("{error:#}")))?,

@@ -13,7 +13,7 @@ use anyhow::Result;
 use crate::{BuildFailed, Built, CompiledUnit, Program, Variant};
 pub use choice::{LoopChoice, NoSuchLoop};
 
-const HEADER: &str = "advisor-annotate.h";
+pub(crate) const HEADER: &str = "advisor-annotate.h";
 
 /// The source files that hold sites.
 pub struct Sites {
@@ -78,6 +78,12 @@ impl Sites {
         self.files.get(file).map(|found| &found.source)
     }
 
+    /// The file, line and column of each chosen loop.
+    pub fn chosen(&self) -> Vec<(PathBuf, u32, u32)> {
+        let loops = self.parts().into_iter().filter_map(|(file, found)| Some((file, found?.start)));
+        loops.map(|(file, start)| (file.to_owned(), start.line, start.column)).collect()
+    }
+
     fn parts(&self) -> Vec<Part<'_>> {
         let mut parts = Vec::new();
         for (path, file) in &self.files {
@@ -108,7 +114,8 @@ impl Program {
         let chosen = chosen.collect::<Result<Vec<_>>>()?;
         let mut files = BTreeMap::new();
         for unit in &units {
-            let annotated = unit.annotated_files();
+            let annotated =
+                if self.ignores_annotations { Vec::new() } else { unit.annotated_files() };
             let mut wanted = unit.files.clone();
             wanted.retain(|file| {
                 let holds_site =

@@ -255,7 +255,8 @@ impl Recipe for Rustc {
             let dir = self.support_crate(source, replay.shared_dir)?;
             let library = dir.join(format!("lib{SUPPORT_CRATE}.rlib"));
             command.arg(joined(format!("--extern={SUPPORT_CRATE}="), library));
-            command.arg(joined("-Ldependency=", dir)).env("ADVISOR_MARKERS", "1");
+            command.arg(joined("-Ldependency=", dir));
+            command.envs((!variant.ignores_annotations).then_some(("ADVISOR_MARKERS", "1")));
         }
         command.arg("-g").args((!variant.keeps_warnings).then_some("--cap-lints=allow"));
         command.args(&variant.rustc_flags);

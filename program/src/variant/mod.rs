@@ -38,21 +38,24 @@ pub struct Variant {
     pub rustc_flags: Vec<String>,
     /// Let warnings fail the build where they would fail the user's.
     pub keeps_warnings: bool,
+    /// Compile the program's own annotations out.
+    pub ignores_annotations: bool,
     pub drop_lto: bool,
     /// Link dynamically, so that a runtime can be preloaded.
     pub drop_static: bool,
 }
 
 /// The user's files, and those that stand in for them.
-type Replacements = BTreeMap<PathBuf, PathBuf>;
+pub(crate) type Replacements = BTreeMap<PathBuf, PathBuf>;
 
-/// Builds `variant` in `dir`, and returns what to launch in place of `launches`.
+/// Builds `variant` in `dir`, and returns what to launch in place of `launches`, with every file
+/// that it made and the one that it stands for.
 pub(crate) fn build(
     variant: &Variant,
     graph: &Graph,
     launches: &[Launch],
     dir: &Path,
-) -> Result<Vec<Launch>> {
+) -> Result<(Vec<Launch>, Replacements)> {
     delete_unused(dir);
     let copies = write_copies(&variant.edits, dir)?;
     let launched: Vec<_> =
@@ -90,11 +93,21 @@ pub(crate) fn build(
         env: [&launch.env[..], &redirection].concat(),
         ..launch.clone()
     };
-    Ok(launches.iter().zip(launched.iter().copied()).map(relaunch).collect())
+    let relaunches: Vec<_> = launches.iter().zip(launched.iter().copied()).map(relaunch).collect();
+    let executables =
+        launches.iter().zip(&relaunches).filter(|(old, new)| old.executable != new.executable);
+    indirect.extend(
+        executables
+            .map(|(old, new)| (resolve(Path::new(""), &old.executable), new.executable.clone())),
+    );
+    Ok((relaunches, indirect))
 }
 
 /// The environment in which a script or the dynamic linker finds the rebuilt files.
-fn redirection(replacements: &Replacements, dir: &Path) -> Result<Vec<std::ffi::OsString>> {
+pub(crate) fn redirection(
+    replacements: &Replacements,
+    dir: &Path,
+) -> Result<Vec<std::ffi::OsString>> {
     if replacements.is_empty() {
         return Ok(Vec::new());
     }

@@ -40,7 +40,7 @@ impl Options<'_> {
 }
 
 /// The name that JSON gives a kind, a verdict or a remedy.
-fn name_of(value: impl serde::Serialize) -> String {
+pub(crate) fn name_of(value: impl serde::Serialize) -> String {
     serde_json::to_value(value)
         .ok()
         .and_then(|name| name.as_str().map(str::to_owned))

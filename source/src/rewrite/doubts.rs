@@ -37,7 +37,7 @@ const PURE: &[&str] = &[
     "hypot", "labs", "ldexp", "llabs", "log", "log10", "log1p", "log2", "lrint", "lround", "malloc", "memchr",
     "memcmp", "memcpy", "memmove", "memset", "new", "pow", "realloc", "rint", "round", "sin", "sinh", "snprintf",
     "sqrt", "strchr", "strcmp", "strcpy", "strlen", "strncmp", "tan", "tanh", "tolower", "toupper", "trunc",
-    "__ctype_b_loc",
+    "__ctype_b_loc", "advisor_annotate_mark",
 ];
 /// What has an effect in order, even where Rust allows it to be shared.
 const ORDERED: &[&str] = &[

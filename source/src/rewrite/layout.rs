@@ -42,7 +42,6 @@ impl Splices {
                 .rev()
                 .take_while(|byte| b" \t".contains(byte));
             let start = statement.start() - spaces.count();
-            self.insert(statement.start(), "");
             self.replace(start..statement.start(), format!("\n{indent}"));
         }
         self.insert(

@@ -21,6 +21,7 @@ use advisor_results::suitability::Schedule;
 use crate::{Loop, SourceFile};
 pub use doubts::Coverage;
 use layout::Splices;
+pub use openmp::first_directive;
 use task::Task;
 
 #[derive(Clone, Copy)]

@@ -45,8 +45,7 @@ struct Region<'t, 'a> {
 
 pub(super) fn rewrites<'a>(task: &Task<'a>, request: Request) -> Result<Vec<Rewrite>, Obstacle> {
     let node = task.node;
-    let above = task.file().line(node.line() - 1);
-    if above.contains("pragma") && above.contains("omp") {
+    if first_directive(task.file().line(node.line() - 1).as_bytes()).is_some() {
         return Err(Obstacle::DormantDirective);
     }
     if node.loop_body().is_none() || !(node.starts_with("for") || node.starts_with("while")) {
@@ -68,6 +67,17 @@ pub(super) fn rewrites<'a>(task: &Task<'a>, request: Request) -> Result<Vec<Rewr
         return attempts.swap_remove(0).map(|only| vec![only]);
     }
     Ok(attempts.into_iter().flatten().collect())
+}
+
+/// The line of the first OpenMP directive in a file that starts threads or divides work.
+pub fn first_directive(contents: &[u8]) -> Option<u32> {
+    let is_directive = |line: &str| {
+        let mut words =
+            line.split(|c: char| c.is_whitespace() || c == '#').filter(|word| !word.is_empty());
+        (words.next(), words.next()) == (Some("pragma"), Some("omp"))
+            && words.next() != Some("simd")
+    };
+    String::from_utf8_lossy(contents).lines().position(is_directive).map(|index| index as u32 + 1)
 }
 
 /// The counted loop that is the whole body of `outer`, if its bounds do not depend on that.

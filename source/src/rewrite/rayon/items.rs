@@ -50,7 +50,7 @@ pub(super) fn gathered(items: Node) -> String {
 /// `finish` may add to, or replace, the text of any iterator on the way.
 pub(super) fn parallel<'a>(
     items: Node<'a>,
-    finish: &impl Fn(Node<'a>, Option<String>) -> Option<String>,
+    finish: &dyn Fn(Node<'a>, Option<String>) -> Option<String>,
 ) -> Option<String> {
     let convert = || match (items.kind(), items.name()) {
         (Kind::AddressOf { mutable }, _) => Some(

@@ -1,0 +1,260 @@
+//! The loops that matter, from a survey.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use advisor_program::{CompiledUnit, LoopChoice};
+use advisor_results::advise::{self, Outcome};
+use advisor_results::suitability::Policy;
+use advisor_results::survey::{ScopeKind, Survey};
+use advisor_results::{Language, Warning};
+use advisor_source::{Coverage, Loop, SourceFile, language_of};
+use advisor_survey::SamplerChoice;
+use anyhow::Result;
+
+use crate::{Stage, Study};
+
+const LEAST_SHARE: f64 = 0.03;
+const MOST_LOOPS: usize = 24;
+/// With fewer samples, shares are too rough to go by.
+const FEW_SAMPLES: u64 = 30;
+
+pub(crate) struct Candidate {
+    pub stored: advise::Loop,
+    /// Absent if its file could not be parsed.
+    pub code: Option<Loop>,
+    /// The part of its time that is spent inside each of the others, and the other way round.
+    pub inside: Vec<f64>,
+    /// The part of the program's time that threading it would save: here, and on the machine aimed at.
+    pub saving: f64,
+    pub wide_saving: f64,
+    pub policy: Option<Policy>,
+    /// No further trace would tell more.
+    pub is_judged: bool,
+    pub coverage: Coverage,
+}
+
+impl Candidate {
+    pub fn path(&self) -> &Path {
+        Path::new(&self.stored.file)
+    }
+
+    pub fn choice(&self) -> LoopChoice {
+        let column = self.code.as_ref().map(|code| code.start.column);
+        LoopChoice { file: self.path().into(), line: self.stored.line, column }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.stored.outcome == Outcome::Undecided
+    }
+
+    /// Its entry among sites, each given as its name, file and line.
+    pub fn find_among<'s>(
+        &self,
+        sites: impl Iterator<Item = (&'s str, &'s str, u32)>,
+    ) -> Option<usize> {
+        let here: Vec<_> = sites
+            .enumerate()
+            .filter(|(_, (_, file, line))| {
+                (*file, *line) == (self.stored.file.as_str(), self.stored.line)
+            })
+            .collect();
+        // All but the first loop of a line have their columns in their names.
+        let named = here
+            .iter()
+            .find(|(_, (name, ..))| name.ends_with(&format!(", column {}", self.stored.column)));
+        named
+            .or_else(|| here.iter().find(|(_, (name, ..))| !name.contains(", column ")))
+            .map(|(index, _)| *index)
+    }
+}
+
+/// One loop of the source, which generic code may have several copies of.
+#[derive(Default)]
+struct Sampled {
+    function: String,
+    scopes: BTreeSet<usize>,
+    is_threaded: bool,
+}
+
+type Place = (PathBuf, u32, u32);
+
+fn source_loops(survey: &Survey) -> BTreeMap<Place, Sampled> {
+    let mut loops: BTreeMap<_, Sampled> = BTreeMap::new();
+    for (index, scope) in survey.scopes.iter().enumerate() {
+        let file = scope.file.as_ref().and_then(|file| Path::new(file).canonicalize().ok());
+        if let (Some(file), ScopeKind::SourceLoop | ScopeKind::Chain) = (file, scope.kind) {
+            let found = loops.entry((file, scope.line, scope.column)).or_default();
+            found.function.clone_from(&scope.function);
+            found.scopes.insert(index);
+            found.is_threaded |= scope.is_threaded();
+        }
+    }
+    loops
+}
+
+impl Study<'_> {
+    pub(crate) fn unit_of(&self, file: &Path) -> Option<&CompiledUnit> {
+        self.serial.units.iter().find(|unit| unit.files.iter().any(|read| read == file))
+    }
+
+    pub(crate) fn source(&self, index: usize) -> Option<(&SourceFile, &Loop)> {
+        let candidate = &self.candidates[index];
+        self.sites.as_ref()?.source(candidate.path()).zip(candidate.code.as_ref())
+    }
+
+    /// Runs the program as the user sees it, and finds the candidates.
+    pub(crate) fn survey(&mut self) -> Result<()> {
+        self.begin(Stage::Survey)?;
+        let options = advisor_survey::Options {
+            sampler: SamplerChoice::Auto,
+            interval: Duration::from_millis(1),
+            stacks: true,
+            start_paused: false,
+            resume_after: None,
+            duration: None,
+            search_dirs: self.options.search_dirs.clone(),
+        };
+        // The user's own build may have no debug info.
+        let built = self.program.build_variant(&advisor_program::Variant {
+            name: "surveyed".into(),
+            ..Default::default()
+        })?;
+        self.runs.begin()?;
+        let outcome =
+            advisor_survey::run(&built, &options, &mut |command| self.runs.connect(command))?;
+        (self.found.program_exit, self.found.advice.serial_s) =
+            (outcome.program_exit, outcome.survey.elapsed_s);
+        self.found.warnings.extend(outcome.warnings);
+        if outcome.survey.total().samples < FEW_SAMPLES {
+            self.warn("short-run", "the program ended too soon to be measured well; give it an input that takes a second or more");
+        }
+        self.find_candidates(&outcome.survey)
+    }
+
+    fn find_candidates(&mut self, survey: &Survey) -> Result<()> {
+        let stacks: Vec<(BTreeSet<_>, f64)> = (survey.tallies.iter())
+            .map(|tally| {
+                (
+                    survey.stack(tally.frame).iter().map(|frame| frame.scope.0).collect(),
+                    tally.cost.cpu_s,
+                )
+            })
+            .collect();
+        let time_in = |loops: &[&Sampled]| -> f64 {
+            stacks
+                .iter()
+                .filter(|(scopes, _)| loops.iter().all(|found| !found.scopes.is_disjoint(scopes)))
+                .map(|(_, time)| time)
+                .sum()
+        };
+        let total_s = survey.total().cpu_s.max(f64::MIN_POSITIVE);
+        let chosen = self.program.find_sites(&self.options.loops)?.chosen();
+        let mut sampled = source_loops(survey);
+        for place in &chosen {
+            sampled.entry(place.clone()).or_default();
+        }
+        let mut loops: Vec<_> = sampled
+            .iter()
+            .map(|(place, found)| (place, found, time_in(&[found]) / total_s))
+            .collect();
+        loops.retain(|&(place, _, share)| {
+            if chosen.is_empty() {
+                share >= LEAST_SHARE && self.unit_of(&place.0).is_some()
+            } else {
+                chosen.contains(place)
+            }
+        });
+        loops.sort_by(|a, b| b.2.total_cmp(&a.2));
+        loops.truncate(MOST_LOOPS.max(chosen.len()));
+
+        let depth = |found: &Sampled| {
+            survey.frames.iter().position(|frame| found.scopes.contains(&frame.scope.0))
+        };
+        for &((file, line, column), found, share) in &loops {
+            // Of two that always run together, the one that is entered first is the outer.
+            let is_outer = |other: &Sampled, other_share: f64| {
+                other_share > share || (other_share == share && depth(other) < depth(found))
+            };
+            let inside = loops.iter().map(|&(_, other, other_share)| {
+                if is_outer(other, other_share) {
+                    time_in(&[found, other]) / (share * total_s).max(f64::MIN_POSITIVE)
+                } else {
+                    0.0
+                }
+            });
+            let language = self
+                .unit_of(file)
+                .map(|unit| unit.language)
+                .or(language_of(file))
+                .unwrap_or(Language::C);
+            let stored = advise::Loop {
+                function: found.function.clone(),
+                file: file.display().to_string(),
+                line: *line,
+                column: *column,
+                language,
+                total_percent: share * 100.0,
+                timing: None,
+                predicted_speedup: None,
+                measured_speedup: None,
+                trace: None,
+                outcome: if found.is_threaded {
+                    Outcome::AlreadyParallel
+                } else {
+                    Outcome::Undecided
+                },
+            };
+            let inside = inside.collect();
+            self.candidates.push(Candidate {
+                stored,
+                code: None,
+                inside,
+                saving: 0.0,
+                wide_saving: 0.0,
+                policy: None,
+                is_judged: false,
+                coverage: Coverage::All,
+            });
+        }
+        if self.candidates.is_empty() && survey.total().samples >= FEW_SAMPLES {
+            self.warn("no-loops", "no loop that this build compiles holds 3% of the time; `advisor survey` shows where it goes, and whether recursion would suit tasks");
+        }
+        self.parse_candidates();
+        Ok(())
+    }
+
+    fn parse_candidates(&mut self) {
+        let exact = |candidate: &Candidate| LoopChoice {
+            column: Some(candidate.stored.column),
+            ..candidate.choice()
+        };
+        let mut choices: Vec<_> = self.candidates.iter().map(exact).collect();
+        let mut sites = self.program.find_sites(&choices);
+        if sites.is_err() {
+            for (candidate, choice) in self.candidates.iter().zip(std::mem::take(&mut choices)) {
+                match self.program.find_sites(std::slice::from_ref(&choice)) {
+                    Ok(_) => choices.push(choice),
+                    Err(error) => self.found.warnings.push(
+                        Warning::new("not-parsed", format!("{error:#}"))
+                            .at(&candidate.stored.file, candidate.stored.line),
+                    ),
+                }
+            }
+            sites = self.program.find_sites(&choices);
+        }
+        self.sites = sites.ok();
+        for candidate in &mut self.candidates {
+            let source = self.sites.as_ref().and_then(|sites| sites.source(candidate.path()));
+            candidate.code = source.and_then(|source| exact(candidate).loop_in(source).ok());
+            match &candidate.code {
+                Some(code) if candidate.stored.function.is_empty() => {
+                    candidate.stored.function.clone_from(&code.function)
+                }
+                None => candidate.stored.outcome = Outcome::NotTimed,
+                _ => {}
+            }
+        }
+    }
+}

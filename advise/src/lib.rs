@@ -1,0 +1,199 @@
+//! From an untouched program to a parallel patch that was built, checked and timed.
+//! Internal to Advisor, with no stable interface.
+//!
+//! A survey gives the loops that matter, and a timed run what each would gain. Then, greatest gain
+//! first, a loop is traced, rewritten, and run against the program as patched so far. One that fails
+//! at any step makes way for the loops inside it.
+//!
+//! A patch holds for the input that ran, and for others as far as the source of its loops shows.
+
+mod candidates;
+mod choice;
+mod diff;
+mod patch;
+mod timing;
+mod tracing;
+mod trial;
+mod verify;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use advisor_program::{Built, Forwarding, LoopChoice, Program, Runs, Sites, interrupted};
+use advisor_results::Warning;
+use advisor_results::advise::{Advice, Outcome};
+use advisor_results::suitability::Scenario;
+use anyhow::{Result, ensure};
+
+use candidates::Candidate;
+pub use diff::apply;
+use patch::Draft;
+use verify::Verifier;
+
+/// Tracing may take this many times as long as the program, within the two bounds.
+const TRACE_FACTOR: f64 = 20.0;
+const TRACE_BOUNDS_S: (f64, f64) = (20.0, 300.0);
+
+pub struct Options {
+    /// The only loops to consider, if any are given.
+    pub loops: Vec<LoopChoice>,
+    pub check: Option<String>,
+    pub check_files: Vec<PathBuf>,
+    pub reset: Option<String>,
+    pub trace_args: Option<Vec<OsString>>,
+    pub trace_limit: Option<Duration>,
+    /// The machine to choose loops and schedules for. Its largest thread count is the aim.
+    pub scenario: Scenario,
+    pub search_dirs: Vec<PathBuf>,
+    /// Where to write the patch.
+    pub patches_dir: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Stage<'a> {
+    Survey,
+    Baseline,
+    Timing { loops: usize },
+    Tracing { loops: usize, limit: Duration },
+    Probing,
+    Trying { file: &'a str, line: u32 },
+}
+
+/// Is told of each stage as it begins, with an estimate of the time left, builds aside.
+pub type Progress<'a> = &'a dyn Fn(Stage, Option<Duration>);
+
+pub struct Advised {
+    pub advice: Advice,
+    pub warnings: Vec<Warning>,
+    pub program_exit: Option<i32>,
+}
+
+struct Study<'a> {
+    program: &'a Program,
+    options: &'a Options,
+    progress: Progress<'a>,
+    serial: Built,
+    runs: Runs,
+    verifier: Verifier<'a>,
+    /// The parsed files of all the candidates.
+    sites: Option<Sites>,
+    candidates: Vec<Candidate>,
+    trace_time_left: Duration,
+    /// The patch so far.
+    draft: Draft,
+    found: Advised,
+}
+
+pub fn advise(program: &Program, options: &Options, progress: Progress) -> Result<Advised> {
+    program.ensure_rebuildable()?;
+    // A wrong choice of loop is better found now than after the first run.
+    program.find_sites(&options.loops)?;
+    let _signals = Forwarding::start();
+    let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2) as u32);
+    let mut study = Study {
+        program,
+        options,
+        progress,
+        serial: program.prepare()?,
+        runs: Runs::new(options.reset.clone())?,
+        verifier: Verifier::new(program, options, threads),
+        sites: None,
+        candidates: Vec::new(),
+        trace_time_left: Duration::ZERO,
+        draft: Draft::default(),
+        found: Advised {
+            advice: Advice { threads, ..Advice::default() },
+            warnings: Vec::new(),
+            program_exit: None,
+        },
+    };
+    match study.run() {
+        _ if interrupted() => study.warn("interrupted", "Advisor was interrupted, so this covers only the stages that were done; files that the program writes may be from a trial run"),
+        Err(error) if study.found.program_exit.is_none() || study.candidates.is_empty() || error.is::<verify::Unverifiable>() => return Err(error),
+        Err(error) => study.warn("stopped", format!("Advisor could not go on: {error:#}")),
+        Ok(()) => {}
+    }
+    study.finish()
+}
+
+impl Study<'_> {
+    fn warn(&mut self, code: &str, message: impl Into<String>) {
+        self.found.warnings.push(Warning::new(code, message));
+    }
+
+    /// Announces a stage, unless the user has asked to stop.
+    fn begin(&self, stage: Stage) -> Result<()> {
+        ensure!(!interrupted(), "interrupted");
+        let pending = self.choice().len() as f64;
+        let runs = match stage {
+            Stage::Survey => 0.0,
+            Stage::Baseline => 12.0,
+            Stage::Timing { .. } => 10.0,
+            Stage::Tracing { .. } | Stage::Probing => 2.0 + 7.0 * pending,
+            Stage::Trying { .. } => 7.0 * pending.max(1.0),
+        };
+        let traces = if self
+            .candidates
+            .iter()
+            .any(|candidate| candidate.is_open() && !candidate.is_judged)
+        {
+            self.trace_time_left
+        } else {
+            Duration::ZERO
+        };
+        let left = Duration::from_secs_f64(runs * self.found.advice.serial_s) + traces;
+        (self.progress)(stage, (runs > 0.0).then_some(left));
+        Ok(())
+    }
+
+    fn run(&mut self) -> Result<()> {
+        self.survey()?;
+        let status = self.found.program_exit.unwrap_or(0);
+        if status >= 128 && !interrupted() {
+            self.warn(
+                "crashed",
+                "the program was ended by a signal, so there is no result to keep; fix that first",
+            );
+        }
+        if status >= 128 || !self.candidates.iter().any(Candidate::is_open) {
+            return Ok(());
+        }
+        let usual =
+            (TRACE_FACTOR * self.found.advice.serial_s).clamp(TRACE_BOUNDS_S.0, TRACE_BOUNDS_S.1);
+        self.trace_time_left =
+            self.options.trace_limit.unwrap_or(Duration::from_secs_f64(usual.round()));
+        self.found.advice.trace_limit_s = self.trace_time_left.as_secs_f64();
+        self.begin(Stage::Baseline)?;
+        self.found.advice.serial_s = self.verifier.learn(&self.serial, &mut self.runs, status)?;
+        self.time()?;
+        self.survey_dependences()?;
+        while let Some(&next) = self.choice().first() {
+            if self.candidates[next].is_judged {
+                self.try_loop(next)?;
+            } else {
+                self.judge(next)?;
+            }
+        }
+        // The last run may have had other arguments, been cut short, or been wrong.
+        self.verifier.restore_outputs(&self.serial, &mut self.runs)
+    }
+
+    fn finish(mut self) -> Result<Advised> {
+        self.settle_outcomes(interrupted());
+        if self
+            .candidates
+            .iter()
+            .any(|candidate| matches!(candidate.stored.outcome, Outcome::Patched { .. }))
+        {
+            let patch = self.write_patch()?;
+            if !patch.evidence.checks_result() {
+                self.warn("not-checked", "the result was not checked: the program shows nothing to compare; name an output with --check-file, or a test with --check");
+            }
+            self.found.advice.patch = Some(patch);
+        }
+        self.found.advice.loops =
+            self.candidates.into_iter().map(|candidate| candidate.stored).collect();
+        Ok(self.found)
+    }
+}

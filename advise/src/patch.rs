@@ -1,0 +1,170 @@
+//! The changes that have been accepted, as a build and as a patch.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use advisor_program::{Built, Threading, Variant};
+use advisor_results::advise::Patch;
+use advisor_results::{Language, Warning};
+use advisor_source::Rewrite;
+use anyhow::{Context, Result};
+
+use crate::{Study, diff};
+
+/// The relative difference that reordering a sum of single or of double precision may make.
+const SINGLE_TOLERANCE: f64 = 1e-3;
+const DOUBLE_TOLERANCE: f64 = 1e-9;
+
+#[derive(Clone)]
+pub(crate) struct Change {
+    /// Of the candidate.
+    pub index: usize,
+    pub file: PathBuf,
+    pub rewrite: Rewrite,
+    pub threading: Threading,
+    /// How much faster it made the program than the changes before it had.
+    pub ratio: f64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Draft {
+    pub changes: Vec<Change>,
+    pub built: Option<Built>,
+}
+
+impl Draft {
+    pub fn loops(&self) -> impl Iterator<Item = usize> {
+        self.changes.iter().map(|change| change.index)
+    }
+
+    pub fn speedup(&self) -> f64 {
+        self.changes.iter().map(|change| change.ratio).product()
+    }
+
+    pub fn rewrites_in(&self, file: &Path) -> Vec<&Rewrite> {
+        self.changes
+            .iter()
+            .filter(|change| change.file == file)
+            .map(|change| &change.rewrite)
+            .collect()
+    }
+
+    pub fn tolerance(&self) -> Option<f64> {
+        let bits = self.changes.iter().filter_map(|change| change.rewrite.reordered_bits).min()?;
+        Some(if bits <= 32 { SINGLE_TOLERANCE } else { DOUBLE_TOLERANCE })
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let flag = |change: &Change| {
+            if let Threading::Flag(flag) = change.threading { Some(flag.to_owned()) } else { None }
+        };
+        self.changes.iter().filter_map(flag).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// The contents of each changed file, before and after.
+type Files = BTreeMap<PathBuf, (Vec<u8>, Vec<u8>)>;
+
+impl Study<'_> {
+    /// `None` if two of the changes overlap.
+    fn files(&self, draft: &Draft) -> Option<Files> {
+        let mut files = Files::new();
+        for change in &draft.changes {
+            if !files.contains_key(&change.file) {
+                let (source, unit) = (self.source(change.index)?.0, self.unit_of(&change.file)?);
+                let rewritten = source.rewritten(&draft.rewrites_in(&change.file))?;
+                // In a file that rustfmt leaves alone, it will touch only the new code.
+                let format = |contents: &[u8]| unit.formatted(&change.file, contents);
+                let is_formatted = source.language() == Language::Rust
+                    && format(source.bytes()).is_some_and(|same| same == source.bytes());
+                let formatted = if is_formatted { format(&rewritten) } else { None };
+                files.insert(
+                    change.file.clone(),
+                    (source.bytes().to_vec(), formatted.unwrap_or(rewritten)),
+                );
+            }
+            if let Threading::Manifest(path, contents) = &change.threading {
+                files.insert(path.clone(), (fs::read(path).ok()?, contents.clone()));
+            }
+        }
+        Some(files)
+    }
+
+    pub(crate) fn variant(&self, draft: &Draft) -> Option<Variant> {
+        let edits =
+            self.files(draft)?.into_iter().map(|(path, (_, after))| (path, after)).collect();
+        Some(Variant {
+            name: "patched".into(),
+            edits,
+            gcc_flags: draft.flags(),
+            clang_flags: draft.flags(),
+            keeps_warnings: true,
+            ..Variant::default()
+        })
+    }
+
+    /// The diff of a change that cannot be built here.
+    pub(crate) fn sketch(&self, change: &Change) -> String {
+        let files =
+            self.files(&Draft { changes: vec![change.clone()], built: None }).unwrap_or_default();
+        let root = advisor_program::fetched_package(&change.file);
+        let show = |(path, (before, after)): (&PathBuf, &(Vec<u8>, Vec<u8>))| {
+            let name = root
+                .and_then(|root| path.strip_prefix(root).ok())
+                .map(Path::to_owned)
+                .or_else(|| diff::relative(path));
+            diff::unified(
+                name.as_deref().unwrap_or(path.strip_prefix("/").unwrap_or(path)),
+                before,
+                after,
+            )
+        };
+        String::from_utf8_lossy(&files.iter().flat_map(show).collect::<Vec<_>>()).into_owned()
+    }
+
+    pub(crate) fn write_patch(&mut self) -> Result<Patch> {
+        let (mut text, mut files) = (Vec::new(), Vec::new());
+        for (path, (before, after)) in
+            self.files(&self.draft).context("a file of the patch is gone")?
+        {
+            let name = diff::relative(&path).context("the working folder is gone")?;
+            text.extend(diff::unified(&name, &before, &after));
+            files.push(diff::changed_file(&name, &before, &after));
+        }
+        let path = self.options.patches_dir.join(format!("{}.patch", &diff::sha256(&text)[..8]));
+        fs::create_dir_all(&self.options.patches_dir)
+            .and_then(|()| fs::write(&path, &text))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        let build_flags = self.draft.flags();
+        if !build_flags.is_empty() {
+            self.warn_of_dormant_directives();
+        }
+        let predicted =
+            self.draft.loops().filter_map(|index| self.candidates[index].stored.predicted_speedup);
+        let remaining = 1.0 - predicted.map(|speedup| 1.0 - 1.0 / speedup).sum::<f64>();
+        Ok(Patch {
+            path: path.display().to_string(),
+            diff: String::from_utf8_lossy(&text).into_owned(),
+            files,
+            build_flags,
+            predicted_speedup: 1.0 / remaining.max(1.0 / f64::from(self.found.advice.threads)),
+            measured_speedup: self.draft.speedup(),
+            evidence: self.verifier.evidence(self.draft.tolerance()),
+        })
+    }
+
+    fn warn_of_dormant_directives(&mut self) {
+        let files: BTreeSet<_> = self.serial.units.iter().flat_map(|unit| &unit.files).collect();
+        let directive = |file: &PathBuf| {
+            Some((
+                file.display().to_string(),
+                advisor_source::first_directive(&fs::read(file).ok()?)?,
+            ))
+        };
+        if let Some((file, line)) = files.into_iter().find_map(directive) {
+            let message = "the new flag also turns on OpenMP directives that were already there; they were not traced, and their gain is part of what was measured";
+            self.found.warnings.push(Warning::new("other-directives", message).at(file, line));
+        }
+    }
+}

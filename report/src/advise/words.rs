@@ -1,0 +1,293 @@
+//! The sentences of the advice, which every format lays out in its own way.
+
+use advisor_results::Language;
+use advisor_results::advise::{Doubt, DoubtCause, Failure, Loop, Obstacle, Outcome, Patch};
+use advisor_results::dependencies::{Problem, ProblemKind, Remedy, Verdict};
+
+use super::Report;
+use crate::dependencies::Options;
+use crate::dependencies::words::Words;
+use crate::suitability::times;
+use crate::text::{count, counted, seconds, short_path};
+
+/// A loop that takes less than this each time cannot repay waking a thread.
+const BRIEF_S: f64 = 50e-6;
+
+/// What to do about a loop that is worth threading, and is not in the patch.
+pub struct Steps<'a> {
+    pub why: String,
+    pub help: Vec<String>,
+    /// A diff that was neither built nor checked.
+    pub draft: Option<&'a str>,
+}
+
+pub fn list(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn place(&self, file: &str, line: u32) -> String {
+        format!("{}:{line}", short_path(&self.record.invocation, file))
+    }
+
+    fn gains(found: &Loop) -> bool {
+        found.predicted_speedup.is_some_and(|speedup| speedup >= 1.05)
+    }
+
+    /// The answer: a word or two, and a sentence.
+    pub fn headline(&self) -> (&'static str, String) {
+        let has = |test: fn(&Loop) -> bool| self.found.loops.iter().any(test);
+        match &self.found.patch {
+            Some(patch) => {
+                let loops = self
+                    .found
+                    .loops
+                    .iter()
+                    .filter(|found| matches!(found.outcome, Outcome::Patched { .. }));
+                let (measured, predicted) =
+                    (times(patch.measured_speedup), times(patch.predicted_speedup));
+                (
+                    "patch",
+                    format!(
+                        "threading {} makes the program {measured} as fast on {} threads (predicted: {predicted})",
+                        counted(loops.count() as u64, "loop"),
+                        self.found.threads
+                    ),
+                )
+            }
+            None if has(|found| found.outcome == Outcome::Undecided) => {
+                ("no patch", "Advisor stopped before it had one".into())
+            }
+            None if has(|found| matches!(found.outcome, Outcome::ByHand(_))) => {
+                ("no patch", "threads would gain here, but the change must be made by hand".into())
+            }
+            None if has(
+                |found| matches!(&found.outcome, Outcome::Dropped(failure) if *failure != Failure::NotFaster),
+            ) =>
+            {
+                ("no patch", "every change that was tried failed its checks".into())
+            }
+            None if has(|found| {
+                found.outcome == Outcome::Unsafe
+                    && found.verdict() != Verdict::Serial
+                    && Self::gains(found)
+            }) =>
+            {
+                (
+                    "no patch",
+                    "this run cannot tell whether the loops that would gain are safe".into(),
+                )
+            }
+            None => ("no patch", "nothing here is worth threading".into()),
+        }
+    }
+
+    /// Why the loop is in the patch or not, in a few words.
+    pub fn reason(&self, found: &Loop) -> String {
+        let line_of = |other: usize| {
+            let other = &self.found.loops[other];
+            if other.file == found.file {
+                format!("line {}", other.line)
+            } else {
+                self.place(&other.file, other.line)
+            }
+        };
+        let problems = found.trace.iter().flat_map(|site| &site.problems);
+        match &found.outcome {
+            Outcome::Patched { form } => form.trim_start_matches("#pragma omp ").to_owned(),
+            Outcome::Undecided => "not reached".into(),
+            Outcome::AlreadyParallel => "already runs on several threads".into(),
+            Outcome::NotTimed => "could not be timed".into(),
+            Outcome::Inside(other) => format!("inside the loop at {}", line_of(*other)),
+            Outcome::Around(other) => format!("the loop at {} gains more", line_of(*other)),
+            Outcome::TooLittleGain => match self.timed(found).map(|site| {
+                (site.serial_s / site.instances.max(1) as f64, site.tasks / site.instances.max(1))
+            }) {
+                Some((each, _)) if each < BRIEF_S => {
+                    format!("too short: it lasts {}", seconds(each))
+                }
+                Some((_, ..2)) => "one iteration at a time".into(),
+                _ => "too little to gain".into(),
+            },
+            Outcome::Unsafe => match (
+                problems.clone().find(|problem| problem.cure.remedy() == Remedy::None),
+                found.verdict(),
+            ) {
+                (Some(problem), Verdict::Serial) => blocker(problem),
+                (_, Verdict::NotRun) => "the traced run did not reach it".into(),
+                _ => "the trace could not see all of it".into(),
+            },
+            Outcome::ByHand(_) => "to be changed by hand".into(),
+            Outcome::Dropped(Failure::NotFaster) => "dropped: no faster".into(),
+            Outcome::Dropped(_) => "dropped: it failed a check".into(),
+        }
+    }
+
+    fn doubt(&self, doubt: &Doubt) -> String {
+        let what = match doubt.cause {
+            DoubtCause::NeverRan => {
+                "never ran with this input, and would touch what the tasks share; run again with an input that reaches it"
+            }
+            DoubtCause::DataSubscript => {
+                "picks its element by the data, so with another input two tasks could pick the same; make sure that they cannot"
+            }
+            DoubtCause::OtherElement => {
+                "reads an element that a task which was not traced may write"
+            }
+        };
+        format!("`{}` ({}) {what}", doubt.code, self.place(&doubt.file, doubt.line))
+    }
+
+    fn obstacle(&self, found: &Loop, obstacle: &Obstacle) -> String {
+        match obstacle {
+            Obstacle::Form => "Advisor knows no parallel form for the way in which this loop advances; write it as a plain `for` over a range or a slice, and run again".into(),
+            Obstacle::DormantDirective => "it has an OpenMP directive already, which does nothing until the build has -fopenmp".into(),
+            Obstacle::Exit { word, line } => format!("`{word}` on line {line} can leave it early, which a parallel loop cannot do; note the event in a variable, and act on it after the loop"),
+            Obstacle::Remedy { variable } => format!("Advisor cannot write the remedy for `{variable}`"),
+            Obstacle::ScratchSize { variable } => format!("each thread needs its own `{variable}`, and this function does not show its size"),
+            Obstacle::Subscript { variable } => format!("each task writes its own elements of `{variable}`, but not one element or row that its counter picks; split `{variable}` with `par_chunks_mut`, or return the values and store them afterwards"),
+            Obstacle::Doubt(doubt) => self.doubt(doubt),
+            Obstacle::Rejected { message } if message.contains("between threads") => format!("the compiler rejects the rewrite: {message}; use `Arc` for `Rc`, a `Mutex` or an atomic for a cell, and `+ Sync` on a `dyn` or generic type"),
+            Obstacle::Rejected { message } if message.contains("omp") && message.contains("find") => format!("the compiler has no OpenMP library ({message}); install libomp-dev"),
+            Obstacle::Rejected { message } => format!("the compiler rejects the rewrite: {message}"),
+            Obstacle::Elsewhere { .. } if found.file.contains("/registry/src/") || found.file.contains("/git/checkouts/") => "it is in a dependency; copy that package into this folder, name the copy under [patch] in Cargo.toml, and run again".into(),
+            Obstacle::Elsewhere { .. } => "its file is outside the working folder; run again from a folder above it".into(),
+            Obstacle::Manifest { .. } => "the build has no rayon; build with cargo, and make rayon a dependency that is not optional".into(),
+        }
+    }
+
+    pub fn steps(&self, found: &'a Loop) -> Option<Steps<'a>> {
+        let options = Options::default();
+        let site = found.trace.as_ref();
+        let findings = site
+            .map(|site| {
+                Words { invocation: &self.record.invocation, site, options: &options }.findings()
+            })
+            .unwrap_or_default();
+        let mut help: Vec<_> = findings
+            .iter()
+            .map(|finding| {
+                format!(
+                    "`{}` ({}): {}",
+                    finding.problem.site_variable,
+                    self.place(&finding.problem.sink.place.file, finding.problem.sink.place.line),
+                    finding.help
+                )
+            })
+            .collect();
+        help.dedup();
+        let (why, draft) = match &found.outcome {
+            Outcome::ByHand(
+                obstacle @ (Obstacle::Elsewhere { draft } | Obstacle::Manifest { draft }),
+            ) => (self.obstacle(found, obstacle), Some(draft.as_str())),
+            Outcome::ByHand(obstacle) => {
+                help.push(match found.language {
+                    Language::Rust => {
+                        "then take its items with `par_iter` or `into_par_iter`".into()
+                    }
+                    _ => "then put `#pragma omp parallel for` above it, and build with -fopenmp"
+                        .into(),
+                });
+                (self.obstacle(found, obstacle), None)
+            }
+            Outcome::Dropped(failure) => {
+                return Some(Steps { why: failed(failure), help: Vec::new(), draft: None });
+            }
+            Outcome::Unsafe if Self::gains(found) && found.verdict() == Verdict::Unknown => {
+                let gap = site?.unobserved.first()?;
+                let is_cut = site?.truncated.then(|| "trace it whole, with a smaller input in --trace-args or a longer --time-limit".to_owned());
+                return Some(Steps {
+                    why: format!(
+                        "{} ({})",
+                        gap.message,
+                        self.place(gap.file.as_deref()?, gap.line?)
+                    ),
+                    help: is_cut.into_iter().collect(),
+                    draft: None,
+                });
+            }
+            _ => return None,
+        };
+        Some(Steps { why, help, draft })
+    }
+
+    /// What the patch was checked on, and what it was not.
+    pub fn assurances(&self, patch: &Patch) -> Vec<String> {
+        let evidence = &patch.evidence;
+        let mut compared = vec!["exit status".to_owned()];
+        compared.extend(
+            evidence
+                .compared_stdout
+                .then(|| "standard output".to_owned())
+                .into_iter()
+                .chain(evidence.files.iter().cloned()),
+        );
+        let threads: Vec<_> = evidence.thread_counts.iter().map(u32::to_string).collect();
+        let passed = evidence
+            .check
+            .as_ref()
+            .map(|check| format!(", and passed `{check}`"))
+            .unwrap_or_default();
+        let mut lines = vec![format!(
+            "In {} on {} threads it gave the serial program's {}{passed}.",
+            counted(evidence.runs.into(), "run"),
+            list(&threads),
+            list(&compared)
+        )];
+        lines.extend(evidence.tolerance.map(|tolerance| format!("A floating-point reduction is reordered, so fractions may differ by {tolerance:e} of their value, or by one in the last digit.")));
+        lines.extend(evidence.varying_lines.iter().map(|line| {
+            format!("Timings and what varies anyway were left out of `{}`.", line.trim())
+        }));
+        for found in
+            self.found.loops.iter().filter(|found| matches!(found.outcome, Outcome::Patched { .. }))
+        {
+            if let Some((site, timed)) =
+                found.trace.as_ref().filter(|site| site.truncated).zip(self.timed(found))
+            {
+                lines.push(format!(
+                    "Tracing's limit of {} cut {} after {} of {}. For the rest, the verdict rests on the loop's source.",
+                    seconds(self.found.trace_limit_s), self.place(&found.file, found.line), count(site.tasks), counted(timed.tasks, "task")
+                ));
+            }
+        }
+        lines.push("This holds for the input that ran: test the patch on others.".into());
+        lines
+    }
+
+    /// What the build needs besides the patch.
+    pub fn flags_note(patch: &Patch) -> Option<String> {
+        let flags = patch.build_flags.join(" ");
+        (!flags.is_empty()).then(|| format!("Add {flags} to the build, for compiling and linking. Without it the pragmas do nothing."))
+    }
+}
+
+fn blocker(problem: &Problem) -> String {
+    let name = &problem.site_variable;
+    match problem.kind {
+        ProblemKind::EarlyExit => format!("`{name}` leaves it early"),
+        ProblemKind::SequentialIterator => format!("`{name}` decides what comes next"),
+        ProblemKind::Raw => format!("`{name}` carries over to later iterations"),
+        _ => format!("the order of writes to `{name}` matters"),
+    }
+}
+
+fn failed(failure: &Failure) -> String {
+    match failure {
+        Failure::NotFaster => "its parallel form was not faster by more than the noise".into(),
+        Failure::Hung { threads } => format!("on {threads} threads its parallel form did not end"),
+        Failure::ExitStatus { threads, status } => {
+            format!("on {threads} threads its parallel form ended with status {status}")
+        }
+        Failure::Output { threads, file, serial, parallel } => format!(
+            "on {threads} threads {} had `{parallel}` in place of `{serial}`",
+            file.as_deref().unwrap_or("standard output")
+        ),
+        Failure::NotWritten { file } => format!("its parallel form did not write {file}"),
+        Failure::Check { threads, status } => {
+            format!("on {threads} threads the --check command failed with status {status}")
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! `advisor advise`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use advisor_advise::{Options, Stage};
+use advisor_program::{LoopChoice, Program};
+use advisor_report::advise::Report;
+use advisor_report::text::{counted, printable, short_path};
+use advisor_results::advise::Advice;
+use advisor_results::suitability::{Combined, Scenario};
+use advisor_results::{Findings, Invocation, Record};
+use anyhow::{Context, Result, bail};
+
+use super::suitability::ReportOptions;
+use crate::exit::UsageError;
+use crate::options::{Common, Format, Target, parse_time};
+use crate::output;
+
+/// Loops and schedules are chosen for at least this many threads, since a patch outlives a machine.
+const AIMED_THREADS: u32 = 8;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Consider only this loop (repeatable)
+    #[arg(long = "loop", value_name = "FILE:LINE[:COLUMN]")]
+    loops: Vec<LoopChoice>,
+    /// Let this test decide, in place of comparing standard output; it reads that output
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// Also compare this file, which the program writes (repeatable)
+    #[arg(long = "check-file", value_name = "FILE")]
+    check_files: Vec<PathBuf>,
+    /// Run this before each run of the program
+    #[arg(long, value_name = "CMD")]
+    reset: Option<String>,
+    /// The program's arguments for the traced runs, to give them a smaller input
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    trace_args: Option<String>,
+    /// The time for tracing in all [default: 20 times the program's, from 20 s to 5 minutes]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    time_limit: Option<Duration>,
+    /// Apply the verified patch to your files; without a program, that of the latest advice
+    #[arg(long)]
+    apply: bool,
+    #[command(flatten)]
+    report: ReportOptions,
+    #[command(flatten)]
+    common: Common,
+    /// Your own build command for C, C++ or plain rustc, run by sh
+    #[arg(long, value_name = "CMD", help_heading = "Program")]
+    build: Option<String>,
+    /// The program and its arguments, or a cargo run, cargo test or cargo bench
+    #[arg(
+        last = true,
+        required_unless_present = "apply",
+        value_name = "PROGRAM",
+        help_heading = "Program"
+    )]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<i32> {
+    let (common, report) = (&args.common, &args.report);
+    if args.command.is_empty() {
+        return apply_stored(common).map(|()| 0);
+    }
+    output::check_before_collecting(common)?;
+    let mut scenario = report.scenario(&advisor_suitability::this_machine()?)?;
+    if !report.names_threads() {
+        scenario.threads = vec![scenario.machine.cores.max(AIMED_THREADS)];
+    }
+    let split = |words: &str| {
+        shlex::split(words)
+            .ok_or_else(|| UsageError("--trace-args has a quote that is not closed".into()))
+    };
+    let project_dir = common.project().create()?;
+    let options = Options {
+        loops: args.loops,
+        check: args.check,
+        check_files: args.check_files,
+        reset: args.reset,
+        trace_args: args
+            .trace_args
+            .as_deref()
+            .map(split)
+            .transpose()?
+            .map(|words| words.into_iter().map(Into::into).collect()),
+        trace_limit: args.time_limit,
+        scenario,
+        search_dirs: common.search_dirs.clone(),
+        patches_dir: project_dir.join("patches"),
+    };
+    let target = Target { build: args.build, command: args.command };
+    let invocation = target.invocation();
+    let mut program = Program::new(target.command, target.build, project_dir);
+    program.ignores_annotations = true;
+    let advised = advisor_advise::advise(&program, &options, &|stage, left| {
+        announce(&invocation, stage, left)
+    })?;
+    let found = advised.advice;
+    let record = Record {
+        invocation,
+        program_exit: advised.program_exit,
+        warnings: advised.warnings,
+        findings: Findings::Advise(found.clone()),
+    };
+    let status = output::finish_collecting(common, &record, || {
+        render(&record, &found, common.format, report)
+    })?;
+    if advisor_program::interrupted() {
+        return Ok(if status == 0 { crate::exit::INTERRUPTED } else { status });
+    }
+    if args.apply && found.patch.is_some() {
+        apply(&found)?;
+    }
+    Ok(status)
+}
+
+fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
+    let doing = match stage {
+        Stage::Survey => {
+            "Advisor runs the program about 15 times, and shows the output of the first. Surveying"
+                .into()
+        }
+        Stage::Baseline => "Running the serial program twice".into(),
+        Stage::Timing { loops } => format!("Timing {}", counted(loops as u64, "loop")),
+        Stage::Tracing { loops, limit } => format!(
+            "Tracing {} for at most {:.0} s",
+            counted(loops as u64, "loop"),
+            limit.as_secs_f64().ceil()
+        ),
+        Stage::Probing => "Checking which lines the full-size run reaches".into(),
+        Stage::Trying { file, line } => format!(
+            "Building, checking and timing {}:{line} in parallel",
+            printable(short_path(invocation, file))
+        ),
+    };
+    let left = left
+        .map(|left| format!(" (up to about {:.0} s left, builds aside)", left.as_secs_f64().ceil()))
+        .unwrap_or_default();
+    anstream::eprintln!("{doing}{left}.");
+}
+
+fn apply_stored(common: &Common) -> Result<()> {
+    let project = common.project();
+    let dir = match &common.result_dir {
+        Some(name) => project.find(Some(name))?,
+        None => project.latest(Some("advise"))?,
+    };
+    match advisor_results::load(&dir)?.findings {
+        Findings::Advise(found) => apply(&found),
+        _ => bail!(UsageError(format!(
+            "{} is no result of `advisor advise`; name one that is",
+            dir.display()
+        ))),
+    }
+}
+
+fn apply(found: &Advice) -> Result<()> {
+    let patch =
+        found.patch.as_ref().context("that advice has no patch; `advisor report` says why")?;
+    advisor_advise::apply(patch, Path::new("."))?;
+    let files: Vec<_> = patch.files.iter().map(|file| printable(&file.path)).collect();
+    anstream::eprintln!("Changed {}.", advisor_report::advise::words::list(&files));
+    Report::flags_note(patch).into_iter().for_each(|note| anstream::eprintln!("{note}"));
+    Ok(())
+}
+
+pub fn render(
+    record: &Record,
+    found: &Advice,
+    format: Format,
+    options: &ReportOptions,
+) -> Result<String> {
+    let mut report = Report::new(record, found)?;
+    for (run, timings) in found.timings.iter().enumerate().filter(|_| options.names_threads()) {
+        let scenario = Scenario { may_nest: false, ..options.scenario(&timings.machine)? };
+        let forecast = advisor_suitability::forecast(timings, &scenario);
+        for (found, gains) in found.loops.iter().zip(&mut report.what_ifs) {
+            let Some((_, site)) = found.timing.filter(|timing| timing.0 == run) else { continue };
+            let best = |&threads: &u32| {
+                let site = &forecast.sites[site];
+                let at_count = site
+                    .predictions
+                    .iter()
+                    .chain(&site.best)
+                    .filter(|prediction| prediction.threads == threads);
+                at_count
+                    .map(|prediction| prediction.program_speedup)
+                    .reduce(f64::max)
+                    .map(|program_speedup| Combined { threads, program_speedup })
+            };
+            *gains = scenario.threads.iter().filter_map(best).collect();
+        }
+    }
+    match format {
+        Format::Text => Ok(report.text()),
+        Format::Json => report.json(),
+        Format::Csv => report.csv(),
+        other => Err(other.unsupported_by("advise")),
+    }
+}
