@@ -95,6 +95,10 @@ fn whole(project: &Project, args: &Args) -> Result<String> {
 fn section(record: &Record, args: &Args) -> Result<Section> {
     match &record.findings {
         Findings::Waits(found) => advisor_html::waits(record, found),
+        Findings::Advise(found) => {
+            let text = advise::render(record, found, Format::Text, &args.suitability)?;
+            Ok(Section::of_text("advise", &text))
+        }
         Findings::Survey(found) => survey::section(record, found, &args.survey),
         Findings::Suitability(found) => suitability::section(record, found, &args.suitability),
         Findings::Dependencies(found) => {
