@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-const ROLES: [&str; 3] = ["build", "timing", "tracing"];
+const ROLES: [&str; 5] = ["build", "itt", "timing", "tracing", "waits"];
 
 fn main() {
     println!("cargo::rerun-if-changed=src");
@@ -16,6 +16,8 @@ fn main() {
         let mut rustc = Command::new(from_cargo("RUSTC"));
         rustc.args(["src/lib.rs", "--edition=2024", "--crate-type=cdylib", "--cap-lints=allow"]);
         rustc.args(["-Copt-level=3", "-Cpanic=abort", "-Ccodegen-units=1", "-Cstrip=debuginfo"]);
+        // Stacks are unwound through the hooks, also when a thread is cancelled.
+        rustc.arg("-Cforce-unwind-tables");
         rustc.args(["--cfg=preloaded", &format!("--cfg=advisor_role=\"{role}\"")]);
         rustc.arg(format!("--crate-name=advisor_{role}"));
         rustc.arg("--target").arg(from_cargo("TARGET")).arg("--out-dir").arg(&out_dir);

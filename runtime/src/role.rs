@@ -9,6 +9,10 @@ pub enum Role {
     Timing,
     /// Traces the memory accesses of tasks.
     Tracing,
+    /// Times waits, and is the ITT collector meanwhile.
+    Waits,
+    /// The ITT collector under every other verb.
+    Itt,
 }
 
 impl Role {
@@ -23,6 +27,8 @@ impl Role {
             Self::Build => embedded!("libadvisor_build.so"),
             Self::Timing => embedded!("libadvisor_timing.so"),
             Self::Tracing => embedded!("libadvisor_tracing.so"),
+            Self::Waits => embedded!("libadvisor_waits.so"),
+            Self::Itt => embedded!("libadvisor_itt.so"),
         }
     }
 }

@@ -29,6 +29,8 @@ pub enum Command {
     Suitability(suitability::Args),
     /// Find the races that the parallel version would have, and their remedies
     Dependencies(dependencies::Args),
+    /// Show why a threaded program is not faster: what its threads wait for
+    Waits(waits::Args),
     /// Print a stored result
     Report(report::Args),
     /// Show what changed between two surveys
@@ -56,6 +58,7 @@ impl Command {
             Self::Annotate(args) => annotate::run(args),
             Self::Suitability(args) => suitability::run(args),
             Self::Dependencies(args) => dependencies::run(args),
+            Self::Waits(args) => waits::run(args),
             Self::Report(args) => report::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Import(args) => import::run(args),

@@ -7,6 +7,7 @@
 #[cfg_attr(target_arch = "x86_64", path = "arch/x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "arch/aarch64.rs")]
 pub mod arch;
+pub mod live;
 mod modules;
 mod registers;
 mod resolve;
@@ -15,6 +16,6 @@ mod unwind;
 
 pub use modules::{AddressSpace, CodeAddress, Mapping, Module, ModuleId, Modules};
 pub use registers::Registers;
-pub use resolve::{Expanded, Resolver, Step};
+pub use resolve::{Expanded, Resolver, Step, is_pool_library};
 pub use sources::Sources;
 pub use unwind::{Ending, Memory, Stack, StackCopy, Unwinder};

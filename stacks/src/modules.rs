@@ -83,6 +83,10 @@ impl Modules {
         &self.modules
     }
 
+    pub fn of(&self, at: CodeAddress) -> &Module {
+        &self.modules[at.module.0]
+    }
+
     /// The module of a mapping in a process that may still be running.
     pub fn live(&mut self, pid: i32, mapping: &Mapping) -> ModuleId {
         self.intern(mapping, |path| {
@@ -142,6 +146,21 @@ struct Region {
 pub struct AddressSpace(BTreeMap<u64, Region>);
 
 impl AddressSpace {
+    /// From the text of `/proc/PID/maps`, or of several such files one after the other.
+    pub fn from_maps(pid: i32, maps: &[u8], modules: &mut Modules) -> Self {
+        let mut space = Self::default();
+        for mapping in Mapping::parse_all(maps) {
+            space.map(&mapping, modules.live(pid, &mapping), modules);
+        }
+        space
+    }
+
+    /// What `address` would be if it were a global variable of the module whose code precedes it.
+    pub fn locate_data(&self, address: u64) -> Option<CodeAddress> {
+        let (_, region) = self.0.range(..=address).next_back()?;
+        Some(CodeAddress { module: region.module, address: region.bias?.file_address(address) })
+    }
+
     /// Replaces whatever was at the mapping's addresses, as after `dlclose` and `dlopen`.
     pub fn map(&mut self, mapping: &Mapping, module: ModuleId, modules: &Modules) {
         let Range { start, end } = mapping.addresses;

@@ -15,7 +15,6 @@ mod assemble;
 mod clock;
 mod doubts;
 mod perf;
-mod procfs;
 mod profile;
 mod ptrace;
 mod recorder;

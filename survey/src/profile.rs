@@ -10,6 +10,7 @@ use std::time::Duration;
 use advisor_results::Warning;
 use advisor_results::survey::{Cost, FoldedPath, Quality, Survey, Thread, ThreadId};
 use advisor_source::Unit;
+use advisor_stacks::live::procfs::Task;
 use advisor_stacks::{
     AddressSpace, CodeAddress, Ending, Memory, Module, Modules, Registers, Resolver, Sources,
     Stack, Unwinder,
@@ -19,7 +20,6 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::assemble::assemble;
-use crate::procfs::Task;
 
 /// Enough pairs of consecutive samples to tell how long a hot loop's instances are.
 const MOST_SUCCESSIONS: usize = 8192;

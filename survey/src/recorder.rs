@@ -8,11 +8,11 @@ use advisor_program::{Built, CompiledUnit, Running, Streams};
 use advisor_results::survey::{Quality, Sampler};
 use advisor_results::{Language, Warning};
 use advisor_source::Unit;
+use advisor_stacks::live::procfs::{self, Family, Task};
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use crate::perf::{Events, Stream, Weighting};
-use crate::procfs::{self, Family, Task};
 use crate::profile::Profile;
 use crate::ptrace::{self, Tracer};
 use crate::schedule::Schedule;

@@ -11,7 +11,6 @@
 //!   a kept instance of similar length, so that recursion of any depth needs no tree.
 
 mod batches;
-pub mod clock;
 mod instances;
 pub mod layout;
 mod locks;
@@ -21,6 +20,7 @@ mod thread;
 
 pub use layout::Recording;
 
+pub use crate::clock;
 use crate::mark;
 
 /// Names the folder for the recordings. Without it the markers do nothing.

@@ -1,7 +1,7 @@
 //! Gives each thread a recording, mapped from a file in Advisor's folder.
 
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::path::Path;
@@ -12,25 +12,9 @@ use super::preemption::Reading;
 use super::thread::Thread;
 use super::{DIR, LONGEST_STRIDE, Recording, SKIP_RECURSION, clock};
 use crate::mark::{SITE_BEGIN, SITE_END, TASK_BEGIN, TASK_END};
+use crate::system::{keeping_errno, mmap, pthread_atfork};
 
 const NOT_RECORDING: *mut Thread = std::ptr::dangling_mut();
-
-unsafe extern "C" {
-    fn mmap(
-        at: *mut c_void,
-        length: usize,
-        access: c_int,
-        flags: c_int,
-        file: c_int,
-        offset: i64,
-    ) -> *mut c_void;
-    fn pthread_atfork(
-        prepare: Option<extern "C" fn()>,
-        parent: Option<extern "C" fn()>,
-        child: Option<extern "C" fn()>,
-    ) -> c_int;
-    safe fn __errno_location() -> *mut c_int;
-}
 
 thread_local! {
     static THIS_THREAD: Cell<*mut Thread> = const { Cell::new(null_mut()) };
@@ -68,7 +52,7 @@ unsafe fn recording_thread<'a>(pointer: *mut Thread) -> Option<&'a mut Thread> {
 #[inline]
 pub(super) fn this_thread() -> *mut Thread {
     match THIS_THREAD.get() {
-        pointer if pointer.is_null() => start_thread(),
+        pointer if pointer.is_null() => keeping_errno(start_thread),
         pointer if pointer == NOT_RECORDING => null_mut(),
         pointer => pointer,
     }
@@ -76,9 +60,6 @@ pub(super) fn this_thread() -> *mut Thread {
 
 #[cold]
 fn start_thread() -> *mut Thread {
-    // SAFETY: libc returns the address of this thread's `errno`.
-    let errno = unsafe { &mut *__errno_location() };
-    let saved = *errno;
     // An allocator may be annotated too.
     THIS_THREAD.set(NOT_RECORDING);
     let retired = RETIRED.try_lock().ok().and_then(|mut retired| retired.pop());
@@ -86,7 +67,6 @@ fn start_thread() -> *mut Thread {
     let thread = own.map(|(_, address)| address as *mut Thread).or_else(new_thread);
     let _ = RETIREMENT.try_with(|_| ());
     THIS_THREAD.set(thread.unwrap_or(NOT_RECORDING));
-    *errno = saved;
     thread.unwrap_or(null_mut())
 }
 

@@ -1,7 +1,7 @@
 //! Sets up a thread's region when it first reaches a site.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_char, c_int, c_long, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -9,63 +9,15 @@ use std::os::unix::net::UnixStream;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::producer::keeping_errno;
 use super::protocol::{
     CHUNK_BYTES, Control, FRAME, Hello, REGION_BYTES, SOCKET_VARIABLE, event, syscall,
 };
 use super::{summaries, wrappers, x86_64};
 use crate::mark::{DISABLE_POP, DISABLE_PUSH, SITE_BEGIN};
-
-#[repr(C)]
-struct ProgramHeader {
-    kind: u32,
-    _flags: u32,
-    _offset_and_addresses: [u64; 4],
-    memory_size: u64,
-    _alignment: u64,
-}
-
-/// `struct dl_phdr_info`.
-#[repr(C)]
-struct LoadedObject {
-    _bias: u64,
-    name: *const c_char,
-    headers: *const ProgramHeader,
-    header_count: u16,
-    _loads: u64,
-    unloads: u64,
-    _thread_local_module: usize,
-    thread_locals: u64,
-}
-
-type Visitor<'a> = &'a mut dyn FnMut(&LoadedObject) -> bool;
+use crate::system::{dlsym, each_object, keeping_errno, mmap};
 
 unsafe extern "C" {
     fn memfd_create(name: *const c_char, flags: u32) -> c_int;
-    fn mmap(
-        at: *mut c_void,
-        size: usize,
-        protection: c_int,
-        flags: c_int,
-        file: c_int,
-        offset: c_long,
-    ) -> *mut c_void;
-    fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void;
-    fn dl_iterate_phdr(
-        visit: extern "C" fn(&LoadedObject, usize, *mut c_void) -> c_int,
-        data: *mut c_void,
-    ) -> c_int;
-}
-
-/// Visits the loaded objects until `visit` returns false.
-fn each_object(mut visit: impl FnMut(&LoadedObject) -> bool) {
-    extern "C" fn forward(object: &LoadedObject, _: usize, visit: *mut c_void) -> c_int {
-        // SAFETY: it is the visitor below.
-        c_int::from(!unsafe { &mut *visit.cast::<Visitor>() }(object))
-    }
-    let mut visit: Visitor = &mut visit;
-    // SAFETY: `forward` has the callback's signature, and the visitor outlives the call.
-    unsafe { dl_iterate_phdr(forward, (&raw mut visit).cast()) };
 }
 
 /// Translations are stale in a forked child, and after a library is unloaded.

@@ -7,21 +7,11 @@ use std::ffi::c_int;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::protocol::{CHUNK_FULL, CHUNKS, Control, chunk_start, event};
+use crate::system::keeping_errno;
 
 unsafe extern "C" {
-    safe fn __errno_location() -> *mut c_int;
     safe fn kill(process: c_int, signal: c_int) -> c_int;
     safe fn _exit(status: c_int) -> !;
-}
-
-/// Runs `body` and leaves `errno` as it was.
-pub(super) fn keeping_errno<T>(body: impl FnOnce() -> T) -> T {
-    // SAFETY: the C library gives each thread a valid `errno`.
-    let errno = unsafe { *__errno_location() };
-    let result = body();
-    // SAFETY: as above.
-    unsafe { *__errno_location() = errno };
-    result
 }
 
 impl Control {

@@ -124,7 +124,10 @@ impl Code {
 }
 
 pub(super) fn is_library(frame: &Frame) -> bool {
-    frame.location.as_ref().is_some_and(|location| is_system_source(&location.file))
+    frame
+        .location
+        .as_ref()
+        .is_some_and(|at| is_system_source(&at.file) || names::is_pool_source(&at.file))
 }
 
 pub(super) fn line_of(frame: &Frame) -> u32 {

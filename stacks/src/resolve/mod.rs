@@ -24,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{CodeAddress, Module, ModuleId, Sources};
 use code::Code;
+pub use names::is_pool_library;
 use place::{Call, Place, Placer};
 use scopes::Scopes;
 
@@ -165,6 +166,12 @@ impl Resolver {
 
     pub fn scope(&self, id: ScopeId) -> &Scope {
         &self.scopes.all[id.0]
+    }
+
+    /// The global variable that holds `at`, and how far into it that is.
+    pub fn variable(&self, at: CodeAddress) -> Option<(String, u64)> {
+        let symbol = self.modules[at.module.0].as_ref().ok()?.binary.data_symbol(at.address)?;
+        Some((symbol.name, at.address.0 - symbol.addresses.start.0))
     }
 
     /// Every scope so far, by id.

@@ -9,33 +9,49 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "[vdso]",
     "ld-linux",
     "ld-musl",
+    "libadvisor_",
     "libc++",
     "libc-2",
     "libc.",
     "libdl.",
     "libgcc_s",
     "libgfortran.",
-    "libgomp.",
     "libm-2",
     "libm.",
     "libmvec.",
-    "libomp.",
     "libpthread",
     "librt.",
     "libstd-",
     "libstdc++",
 ];
+const POOL_LIBRARIES: &[&str] = &["libgomp", "libiomp", "libomp.", "libomp-", "libtbb."];
 const LIBRARY_NAMESPACES: &[&str] =
     &["std::", "core::", "alloc::", "hashbrown::", "__", "_dl_", "_int_", "_IO_"];
+/// The crates and headers of thread pools count as the standard library does.
+const POOL_NAMESPACES: &[&str] =
+    &["rayon::", "rayon_core::", "crossbeam_deque::", "crossbeam_epoch::", "tbb::"];
+const POOL_FOLDERS: &[&str] =
+    &["/rayon-1.", "/rayon-core-1.", "/crossbeam-deque-0.", "/crossbeam-epoch-0.", "/oneapi/tbb/"];
+
+/// Whether it is the library of OpenMP or TBB.
+pub fn is_pool_library(module: &Path) -> bool {
+    let name = module.file_name().unwrap_or_default().to_string_lossy();
+    POOL_LIBRARIES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+pub(super) fn is_pool_source(file: &Path) -> bool {
+    let file = file.to_string_lossy();
+    POOL_FOLDERS.iter().any(|folder| file.contains(folder))
+}
 
 pub(super) fn is_runtime_library(module: &Path) -> bool {
     let name = module.file_name().unwrap_or_default().to_string_lossy();
-    RUNTIME_LIBRARIES.iter().any(|prefix| name.starts_with(prefix))
+    RUNTIME_LIBRARIES.iter().any(|prefix| name.starts_with(prefix)) || is_pool_library(module)
 }
 
 /// For code with no debug info.
 pub(super) fn is_library_symbol(name: &str) -> bool {
-    LIBRARY_NAMESPACES.iter().any(|prefix| name.starts_with(prefix))
+    LIBRARY_NAMESPACES.iter().chain(POOL_NAMESPACES).any(|prefix| name.starts_with(prefix))
 }
 
 /// Whether a function that a loop's header calls can be what does the iterating.

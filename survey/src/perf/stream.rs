@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use advisor_debuginfo::Image;
 use advisor_results::survey::ThreadId;
+use advisor_stacks::live::procfs::{self, State, Task};
 use advisor_stacks::{AddressSpace, Ending, Mapping};
 use linux_perf_data::linux_perf_event_reader::{
     ContextSwitchRecord, EventRecord, ForkOrExitRecord, Mmap2FileId, RawData, RawEventRecord,
@@ -16,7 +17,6 @@ use rustc_hash::FxHashMap;
 
 use super::handover::Handover;
 use super::sample::stack_of;
-use crate::procfs::{self, State, Task};
 use crate::profile::Profile;
 
 /// How much CPU time a sample stands for.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::procfs::Scheduling;
+use advisor_stacks::live::procfs::Scheduling;
 
 /// A difference between the ticks and the thread's CPU clock is spread over about this many samples.
 const SPREAD: f64 = 16.0;
@@ -71,7 +71,7 @@ mod tests {
 
     /// The weights of samples taken a tick apart, with the thread's clock at these times.
     fn weights(clock: impl Iterator<Item = Duration>) -> Vec<Duration> {
-        let at = |cpu_time| Some(Scheduling { cpu_time, waiting_time: Duration::ZERO });
+        let at = |cpu_time| Some(Scheduling { cpu_time, waiting_time: Duration::ZERO, runs: 1 });
         let mut account = Account::open(at(Duration::ZERO));
         let sample = |cpu_time| {
             account.add_tick(TICK);

@@ -5,22 +5,20 @@
 //! the code that caused them. A sample stands for the ticks that it covers.
 
 mod account;
-mod memory;
 mod stop;
-mod wakeups;
 
 use std::time::Duration;
 
 use advisor_results::survey::ThreadId;
-use advisor_stacks::{AddressSpace, Mapping, Stack, arch};
+use advisor_stacks::live::procfs::{self, State, Task};
+use advisor_stacks::live::{self, Census, LiveCode, RemoteMemory};
+use advisor_stacks::{Stack, arch};
 use nix::errno::Errno;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clock;
-use crate::procfs::{self, Family, State, Task};
 use crate::profile::Profile;
 use account::Account;
-use memory::RemoteMemory;
 use stop::{Event, Progress, Seized, Stop};
 
 /// Ticks are spread out until stops take no more than one part in this many of a thread's time.
@@ -29,27 +27,11 @@ const TIME_PER_PAUSE: u32 = 25;
 const SPIN: Duration = Duration::from_micros(100);
 const NAP: Duration = Duration::from_micros(20);
 
-/// New threads are looked for this often even if none seems to have started.
-const RESCAN: Duration = Duration::from_millis(100);
-
 struct Thread {
     /// Absent until the thread is first seen, and after it calls `exec`.
     id: Option<ThreadId>,
     seized: Option<Seized>,
     account: Account,
-}
-
-#[derive(Default)]
-struct Process {
-    maps: Vec<u8>,
-    space: AddressSpace,
-}
-
-/// Finds the threads of a whole family of processes.
-struct Census {
-    family: Family,
-    newest_id: Option<i32>,
-    due: Duration,
 }
 
 pub struct Tracer {
@@ -59,7 +41,7 @@ pub struct Tracer {
     /// Absent when perf says which threads to sample.
     census: Option<Census>,
     threads: FxHashMap<Task, Thread>,
-    processes: FxHashMap<i32, Process>,
+    processes: FxHashMap<i32, LiveCode>,
     refused: FxHashSet<Task>,
     last_tick: Duration,
     due: Duration,
@@ -79,7 +61,7 @@ pub fn has_ended(child: i32) -> bool {
 
 impl Tracer {
     pub fn new(interval: Duration) -> Self {
-        wakeups::ask_for_prompt_wakeups();
+        live::ask_for_prompt_wakeups();
         Self {
             interval,
             child: None,
@@ -103,8 +85,7 @@ impl Tracer {
 
     /// Samples every thread of `pid` and its descendants.
     pub fn follow_family(&mut self, pid: i32) {
-        self.census =
-            Some(Census { family: Family::of(pid), newest_id: None, due: Duration::ZERO });
+        self.census = Some(Census::of(pid));
         self.last_tick = clock::now();
     }
 
@@ -136,7 +117,7 @@ impl Tracer {
         let start = clock::now();
         let elapsed = start - std::mem::replace(&mut self.last_tick, start);
 
-        self.take_census(start);
+        self.take_census();
         if profile.collecting {
             let runnable = self.count_tick(elapsed, profile);
             self.interrupt(runnable, profile);
@@ -162,16 +143,9 @@ impl Tracer {
         self.census = None;
     }
 
-    fn take_census(&mut self, now: Duration) {
-        let Some(census) = &mut self.census else { return };
-        let newest_id = procfs::newest_id();
-        let has_grown = std::mem::replace(&mut census.newest_id, newest_id) != newest_id;
-        if has_grown || now >= census.due {
-            // An id is given out a little before `/proc` lists it.
-            census.due = if has_grown { now } else { now + RESCAN };
-            for task in census.family.tasks() {
-                self.threads.entry(task).or_insert_with(|| Thread::new(task));
-            }
+    fn take_census(&mut self) {
+        for task in self.census.iter_mut().flat_map(Census::take) {
+            self.threads.entry(task).or_insert_with(|| Thread::new(task));
         }
     }
 
@@ -204,7 +178,7 @@ impl Tracer {
     fn interrupt(&mut self, runnable: Vec<Task>, profile: &mut Profile) {
         let mut mapped = FxHashSet::default();
         for &task in runnable.iter().filter(|task| mapped.insert(task.pid)) {
-            self.processes.entry(task.pid).or_default().read_maps(task, profile);
+            self.processes.entry(task.pid).or_default().refresh(task, &mut profile.modules);
         }
         if self.processes.len() > self.threads.len() {
             self.processes.retain(|pid, _| self.threads.keys().any(|task| task.pid == *pid));
@@ -280,31 +254,13 @@ impl Tracer {
         let process = self.processes.entry(task.pid).or_default();
         let registers = arch::from_ptrace(&stop.registers);
         if process.space.locate(registers.pc).is_none() {
-            process.read_maps(task, profile);
+            process.refresh(task, &mut profile.modules);
         }
         profile.unwind(
             &process.space,
             registers,
-            &mut RemoteMemory::new(seized.thread(), &mut self.buffer),
+            &mut RemoteMemory::new(seized.thread().as_raw(), &mut self.buffer),
         )
-    }
-}
-
-impl Process {
-    /// Done before every stop, since a library may have been swapped for another at its address.
-    fn read_maps(&mut self, task: Task, profile: &mut Profile) {
-        let maps = task.maps();
-        if maps != self.maps {
-            self.space = AddressSpace::default();
-            for mapping in Mapping::parse_all(&maps) {
-                self.space.map(
-                    &mapping,
-                    profile.modules.live(task.pid, &mapping),
-                    &profile.modules,
-                );
-            }
-            self.maps = maps;
-        }
     }
 }
 

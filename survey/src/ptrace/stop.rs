@@ -9,12 +9,11 @@
 use std::os::unix::fs::MetadataExt;
 
 use advisor_stacks::arch;
+use advisor_stacks::live::procfs::Task;
 use libc::{c_int, user_regs_struct};
 use nix::errno::Errno;
 use nix::sys::ptrace::{self, regset::NT_PRSTATUS};
 use nix::unistd::Pid;
-
-use crate::procfs::Task;
 
 /// The kernel's code for "restart this call unless a signal handler runs".
 const ERESTARTNOHAND: i64 = 514;

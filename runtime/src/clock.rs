@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 /// Near enough for choosing how often to read it.
-pub(super) const TICKS_PER_MICROSECOND: u64 =
+pub(crate) const TICKS_PER_MICROSECOND: u64 =
     if cfg!(target_arch = "x86_64") { 3000 } else { 1000 };
 
 #[cfg(target_arch = "x86_64")]
@@ -19,9 +19,9 @@ pub fn ticks() -> u64 {
     nanoseconds(MONOTONIC)
 }
 
-pub(super) const MONOTONIC: c_int = 1;
+pub(crate) const MONOTONIC: c_int = 1;
 
-pub(super) fn nanoseconds(clock: c_int) -> u64 {
+pub(crate) fn nanoseconds(clock: c_int) -> u64 {
     unsafe extern "C" {
         safe fn clock_gettime(clock: c_int, seconds_and_nanoseconds: &mut [u64; 2]) -> c_int;
     }

@@ -1,10 +1,11 @@
-//! The memory of a stopped thread, read as the unwinder asks for it.
+//! The memory of a stopped or blocked thread, read as the unwinder asks for it.
 
 use std::io::IoSliceMut;
 
-use advisor_stacks::{Memory, StackCopy};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
+
+use crate::{Memory, StackCopy};
 
 const FIRST_READ_BYTES: usize = 4 << 10;
 const LARGEST_READ_BYTES: usize = 256 << 10;
@@ -19,9 +20,9 @@ pub struct RemoteMemory<'a> {
 }
 
 impl<'a> RemoteMemory<'a> {
-    pub fn new(thread: Pid, buffer: &'a mut Vec<u8>) -> Self {
+    pub fn new(tid: i32, buffer: &'a mut Vec<u8>) -> Self {
         buffer.resize(LARGEST_READ_BYTES, 0);
-        Self { thread, buffer, start: 0, filled: 0 }
+        Self { thread: Pid::from_raw(tid), buffer, start: 0, filled: 0 }
     }
 
     fn held(&self, address: u64) -> Option<u64> {

@@ -37,6 +37,8 @@ pub struct Scheduling {
     pub cpu_time: Duration,
     /// Spent runnable, waiting for a CPU.
     pub waiting_time: Duration,
+    /// How often it was given a CPU.
+    pub runs: u64,
 }
 
 impl Task {
@@ -70,8 +72,9 @@ impl Task {
         let mut fields = text.split_whitespace();
         let cpu_time = Duration::from_nanos(fields.next()?.parse().ok()?);
         let waiting_time = Duration::from_nanos(fields.next()?.parse().ok()?);
+        let runs = fields.next()?.parse().ok()?;
         // A kernel that keeps no such statistics gives zeros.
-        (fields.next()? != "0").then_some(Scheduling { cpu_time, waiting_time })
+        (runs != 0).then_some(Scheduling { cpu_time, waiting_time, runs })
     }
 
     pub fn maps(self) -> Vec<u8> {
@@ -85,7 +88,7 @@ impl Task {
     }
 
     /// The start of a file, with as few system calls as can be: this is done at every sample.
-    fn read(self, name: &str) -> Option<String> {
+    pub(super) fn read(self, name: &str) -> Option<String> {
         let mut buffer = [0; 1024];
         let length = File::open(self.path(name)).ok()?.read_at(&mut buffer, 0).ok()?;
         Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
