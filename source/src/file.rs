@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use advisor_results::Language;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::tree::{Node, NodeId, Tree};
 use crate::{Unit, c, rust};
 
 /// Parsers recurse as deep as the source nests, and generated code nests deeply.
 const PARSER_STACK_BYTES: usize = 256 << 20;
+const LARGEST_SOURCE_BYTES: u64 = 32 << 20;
 
 /// Counted from 1, as debug info does: a column is a character in Rust and a byte in C and C++.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +43,11 @@ pub fn language_of(path: &Path) -> Option<Language> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    ensure!(
+        path.metadata().map_or(0, |status| status.len()) <= LARGEST_SOURCE_BYTES,
+        "{} is over the limit of 32 MiB for a source file; move the loop to a smaller one",
+        path.display()
+    );
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 

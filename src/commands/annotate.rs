@@ -21,13 +21,14 @@ pub struct Args {
 
 pub fn run(Args { place, write }: Args) -> Result<i32> {
     let path = &place.file;
-    let before = std::fs::read(path).with_context(|| {
+    path.metadata().with_context(|| {
         format!("cannot read {}; give the file's path from this folder", path.display())
     })?;
     // With the header in reach, the annotations that the file already has are understood.
     let args = vec![format!("-I{}", super::include_dir::folder()?.display())];
     let unit = Unit { main_file: path.clone(), dir: std::env::current_dir()?, args };
     let source = SourceFile::parse(path, language_of(path).and(Some(&unit)))?;
+    let before = std::fs::read(path)?;
     let after = source.with_annotation(&place.loop_in(&source)?)?;
 
     let name = path.display().to_string();

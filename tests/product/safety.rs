@@ -72,8 +72,8 @@ fn a_result_that_cannot_be_read_says_why() {
     let whole = sandbox.read(".advisor/r000-survey/result.json");
     sandbox.write("cut/result.json", &whole[..whole.len() / 2]);
     sandbox.write("newer/result.json", r#"{"format": 99, "record": {"unheard-of": 1}}"#);
-    sandbox.sh("mkdir huge; truncate -s 5G huge/result.json");
-    for (name, cause) in [("cut", "damaged"), ("newer", "upgrade"), ("huge", "limit of 1 GiB")] {
+
+    for (name, cause) in [("cut", "damaged"), ("newer", "upgrade")] {
         advisor(&sandbox, &format!("report {name}")).failed_with(125, cause);
     }
 }

@@ -27,11 +27,23 @@ pub struct Plan {
     pub cache_bytes: Option<u64>,
 }
 
+/// The least of the machine's memory, a container's, and half of `ulimit -v`: a growing shadow
+/// reserves twice what it uses.
+fn usable_memory() -> usize {
+    let mut addresses = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: both calls only answer a question, and `addresses` is a valid place for an answer.
+    let machine = unsafe {
+        libc::getrlimit(libc::RLIMIT_AS, &raw mut addresses);
+        libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE)
+    };
+    let container = ["memory.max", "memory/memory.limit_in_bytes"].into_iter().filter_map(|name| {
+        std::fs::read_to_string(Path::new("/sys/fs/cgroup").join(name)).ok()?.trim().parse().ok()
+    });
+    container.fold(machine as usize, usize::min).min(addresses.rlim_cur as usize / 2)
+}
+
 impl Plan {
     pub fn new(marked: &Marked, time_limit: Option<TimeLimit>, cache_bytes: Option<u64>) -> Self {
-        // SAFETY: sysconf only answers a question.
-        let memory =
-            unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) };
         Self {
             files: marked.files.clone(),
             compiled: marked
@@ -44,7 +56,7 @@ impl Plan {
             time_limit,
             start: OnceLock::new(),
             has_ended: AtomicBool::new(false),
-            shadow_budget: memory as usize / 2,
+            shadow_budget: usable_memory() / 2,
             instance_limit: None,
             cache_bytes,
         }

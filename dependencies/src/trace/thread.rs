@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use anyhow::{Context, Result};
+use advisor_runtime::tracing::protocol::CHUNKS;
+use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
 
 use super::Plan;
@@ -22,6 +23,7 @@ use crate::conflicts::links::{MAX_POINTS, Point};
 use crate::observation::Observation;
 use crate::x86_64::system_calls::{self, Call};
 
+const OVERWRITTEN: &str = "the program overwrote the tracer's buffers";
 const MAX_SHADOW_BYTES: usize = 32 << 30;
 /// How many chunks after a site are traced, at least, to learn whether its scratch space is read.
 const FOLLOWED_CHUNKS: u64 = 50_000;
@@ -99,11 +101,15 @@ pub(super) fn serve(mut connection: UnixStream, plan: &Plan) -> Result<Observati
     connection.write_all(&[1])?;
     drop(connection);
 
+    let mut number = 0;
     loop {
-        let number = control.consumed.get();
-        if control.published.get() != number || control.published.wait_beyond(number) {
+        let backlog = control.published.get().wrapping_sub(number);
+        ensure!(control.consumed.get() == number && backlog as usize <= CHUNKS, OVERWRITTEN);
+        if backlog > 0 || control.published.wait_beyond(number) {
             thread.take_chunk(&region, number)?;
             control.consumed.raise();
+            number = number.wrapping_add(1);
+
             continue;
         }
         let is_gone = thread.process.read(region.base, 1).is_empty()
@@ -161,7 +167,7 @@ impl<'a> Thread<'a> {
 
     fn take_chunk(&mut self, region: &Region, number: u32) -> Result<()> {
         let control = region.control();
-        self.consume(region.chunk(number)).context("the program overwrote the tracer's buffers")?;
+        self.consume(region.chunk(number)).context(OVERWRITTEN)?;
         *if self.open.is_empty() {
             &mut self.chunks_after_sites
         } else {
@@ -185,10 +191,7 @@ impl<'a> Thread<'a> {
         control.released.store(if is_idle { released } else { 0 }, SeqCst);
 
         if let Some((request, target)) = self.request.take() {
-            let request = self
-                .cache
-                .request(request, target)
-                .context("the program overwrote the tracer's buffers")?;
+            let request = self.cache.request(request, target).context(OVERWRITTEN)?;
             let target = self.answer(request, is_idle, region).unwrap_or_else(|native| {
                 control.is_translating.store(0, SeqCst);
                 native

@@ -30,7 +30,7 @@ pub(super) fn about_the_run(timings: &Timings, run: &Run, was_rebuilt: bool) -> 
          program: put `cargo run` after --, or give a --build that rebuilds it, such as `make -B`"
     };
     let whole_run = [
-        (timings.sites.is_empty(), "no-sites", no_sites),
+        (timings.sites.is_empty() && timings.damaged_recordings == 0, "no-sites", no_sites),
         (
             timings.was_cut_short,
             "unfinished-site",
@@ -50,7 +50,8 @@ pub(super) fn about_the_run(timings: &Timings, run: &Run, was_rebuilt: bool) -> 
         (
             timings.dropped > 0,
             "limit-reached",
-            "there were too many sites, or they nested too deeply; the rest count as serial work",
+            "a thread met over 1,024 sites, or they nested over 4,096 deep or held too much to record; \
+             the rest count as serial work",
         ),
         (
             timings.damaged_recordings > 0,
