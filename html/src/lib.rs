@@ -3,7 +3,9 @@
 //! Every sentence and figure comes from `advisor-report`. This crate lays them out and draws them,
 //! and its scripts only choose among what is already in the page.
 
+mod advise;
 mod dependencies;
+mod diff;
 mod page;
 mod prose;
 mod scaling;
@@ -11,6 +13,7 @@ mod suitability;
 mod survey;
 mod waits;
 
+pub use advise::advise;
 pub use dependencies::dependencies;
 pub use page::{Section, project};
 pub use suitability::{Choice, suitability};

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, read, sh, write } from "./harness.js";
+import { open, read, repository, sh, write } from "./harness.js";
 
 const BUILD = "gcc -O2 -g shop.c -o shop";
 const HOSTILE_NAME = "=cmd|</script><img src=x onerror=alert>";
@@ -159,6 +159,41 @@ test("an arrow joins the two lines of a dependence", async (t) => {
     y > row.y && y < row.y + row.height;
   assert.ok(isIn(arrow.y + arrow.height / 2, sink));
   assert.ok(isIn(shaft.y + shaft.height - 1, source));
+});
+
+test("advice ranks the loops, and shows the patch and each trace", async (t) => {
+  const stored = `${repository}/tests/product/stored/advise`;
+  const page = await open(t, `'${stored}'`);
+  const { loops } = json(`'${stored}'`);
+  const verdicts = await page.locator(".ranking td:nth-child(4)").allInnerTexts();
+  assert.equal(verdicts.length, loops.length);
+  assert.equal(verdicts[0], loops[0].verdict);
+  const { diff } = JSON.parse(sh(`cat '${stored}/result.json'`)).record.findings.advise.patch;
+  assert.equal(await page.locator(".diff").textContent(), diff);
+  assert.match(await page.locator(".added").first().innerText(), /^\+.*#pragma omp parallel/);
+  await page.getByText("The trace of").first().click();
+  assert.ok(await page.locator("details .drawn").first().isVisible());
+});
+
+test("waits have a lane for each thread, filled as it ran", async (t) => {
+  const stored = `'${repository}/tests/product/stored/waits'`;
+  const page = await open(t, stored);
+  const { threads, elapsed_s } = json(stored);
+  const shares = await page.locator(".timeline svg:not(.overall) .running").evaluateAll((paths) =>
+    paths.map((path) => {
+      if (!(path instanceof SVGPathElement) || !path.ownerSVGElement) return Number.NaN;
+      const { width, height } = path.ownerSVGElement.viewBox.baseVal;
+      let filled = 0;
+      for (let x = 0.5; x < width; x++) {
+        for (let y = 0.5; y < height; y++) filled += Number(path.isPointInFill({ x, y }));
+      }
+      return filled / (width * height);
+    }),
+  );
+  assert.equal(shares.length, threads.length);
+  for (const [index, share] of shares.entries()) {
+    assert.ok(Math.abs(share - threads[index].running_s / elapsed_s) < 0.03, `${index}: ${share}`);
+  }
 });
 
 test("a project has a tab for each result, and the user's text stays text", async (t) => {

@@ -24,6 +24,29 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+#[derive(Clone, Copy)]
+pub enum DiffLine {
+    File,
+    Hunk,
+    Added,
+    Removed,
+    Context,
+}
+
+/// The lines of a unified diff, printable but for their tabs.
+pub fn diff_lines(diff: &str) -> impl Iterator<Item = (DiffLine, String)> {
+    diff.lines().map(|line| {
+        let kind = match line.as_bytes() {
+            [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => DiffLine::File,
+            [b'@', ..] => DiffLine::Hunk,
+            [b'+', ..] => DiffLine::Added,
+            [b'-', ..] => DiffLine::Removed,
+            _ => DiffLine::Context,
+        };
+        (kind, line.split('\t').map(printable).collect::<Vec<_>>().join("\t"))
+    })
+}
+
 /// `text` folded to the report's width, with `lead` before the first line and spaces before the rest.
 pub fn paragraph(lead: &str, text: &str) -> String {
     let indent = " ".repeat(textwrap::core::display_width(lead));

@@ -175,6 +175,21 @@ pub fn render(
     format: Format,
     options: &ReportOptions,
 ) -> Result<String> {
+    let report = with_what_ifs(record, found, options)?;
+    match format {
+        Format::Text => Ok(report.text()),
+        Format::Json => report.json(),
+        Format::Csv => report.csv(),
+        Format::Html => Ok(advisor_html::advise(&report).into_page()),
+        other => Err(other.unsupported_by("advise")),
+    }
+}
+
+pub fn with_what_ifs<'a>(
+    record: &'a Record,
+    found: &'a Advice,
+    options: &ReportOptions,
+) -> Result<Report<'a>> {
     let mut report = Report::new(record, found)?;
     for (run, timings) in found.timings.iter().enumerate().filter(|_| options.names_threads()) {
         let scenario = Scenario { may_nest: false, ..options.scenario(&timings.machine)? };
@@ -196,10 +211,5 @@ pub fn render(
             *gains = scenario.threads.iter().filter_map(best).collect();
         }
     }
-    match format {
-        Format::Text => Ok(report.text()),
-        Format::Json => report.json(),
-        Format::Csv => report.csv(),
-        other => Err(other.unsupported_by("advise")),
-    }
+    Ok(report)
 }

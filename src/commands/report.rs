@@ -96,8 +96,7 @@ fn section(record: &Record, args: &Args) -> Result<Section> {
     match &record.findings {
         Findings::Waits(found) => advisor_html::waits(record, found),
         Findings::Advise(found) => {
-            let text = advise::render(record, found, Format::Text, &args.suitability)?;
-            Ok(Section::of_text("advise", &text))
+            Ok(advisor_html::advise(&advise::with_what_ifs(record, found, &args.suitability)?))
         }
         Findings::Survey(found) => survey::section(record, found, &args.survey),
         Findings::Suitability(found) => suitability::section(record, found, &args.suitability),

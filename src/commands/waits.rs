@@ -19,9 +19,6 @@ pub struct Args {
 }
 
 pub fn run(Args { common, target }: Args) -> Result<i32> {
-    if !common.format.suits("waits") {
-        return Err(common.format.unsupported_by("waits"));
-    }
     output::check_before_collecting(&common)?;
     let invocation = target.invocation();
     let program = Program::new(target.command, target.build, common.project().create()?);

@@ -64,7 +64,7 @@ fn replacements(value: &Value) -> Vec<Value> {
 #[test]
 fn a_damaged_result_gives_a_report_or_an_error() {
     let (sandbox, samples) = (Sandbox::new(), samples());
-    assert!(samples.len() >= 3);
+    assert!(samples.len() >= 5);
     let changes = prop::collection::vec(any::<(Index, Index)>(), 1..4);
     for_cases(100, (any::<Index>(), changes), |(sample, changes)| {
         let (mut stored, mut changed) = (sample.get(&samples).clone(), Vec::new());

@@ -1,29 +1,35 @@
 //! The advice for a terminal: the answer, the loops, the patch, and what to do next.
 
-use advisor_results::advise::{Loop, Outcome, Patch};
+use advisor_results::advise::{Loop, Patch};
 use anstyle::AnsiColor;
 use unicode_width::UnicodeWidthStr;
 
 use super::Report;
+use super::words::DRAFT;
 use crate::dependencies::{name_of, verdict_name};
 use crate::suitability::times;
-use crate::text::{BOLD, CAUTION, GOOD, WIDTH, paragraph, printable, short_path, warnings};
+use crate::text::{
+    BOLD, CAUTION, DiffLine, GOOD, WIDTH, diff_lines, paragraph, printable, warnings,
+};
 
 /// Reasons are folded to the rest of the line, but no narrower than this.
 const LEAST_REASON_WIDTH: usize = 30;
 
 fn coloured(diff: &str) -> String {
-    let line = |line: &str| {
-        let style = match line.as_bytes() {
-            [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => BOLD,
-            [b'+', ..] => AnsiColor::Green.on_default(),
-            [b'-', ..] => AnsiColor::Red.on_default(),
-            _ => anstyle::Style::new(),
+    let line = |(kind, line)| {
+        let style = match kind {
+            DiffLine::File => BOLD,
+            DiffLine::Added => AnsiColor::Green.on_default(),
+            DiffLine::Removed => AnsiColor::Red.on_default(),
+            DiffLine::Hunk | DiffLine::Context => anstyle::Style::new(),
         };
-        let parts: Vec<_> = line.split('\t').map(printable).collect();
-        format!("{style}{}{style:#}\n", parts.join("\t"))
+        format!("{style}{line}{style:#}\n")
     };
-    diff.lines().map(line).collect()
+    diff_lines(diff).map(line).collect()
+}
+
+fn paragraphs(lines: Vec<String>) -> String {
+    lines.iter().map(|line| paragraph("", line)).collect()
 }
 
 impl Report<'_> {
@@ -33,7 +39,7 @@ impl Report<'_> {
         let mut sections = vec![
             paragraph(&format!("{style}{word}{style:#}: "), &sentence),
             self.table(),
-            self.what_ifs(),
+            paragraphs(self.predictions()),
         ];
         sections.extend(self.found.loops.iter().filter_map(|found| self.steps_text(found)));
         sections.extend(self.found.patch.iter().flat_map(|patch| self.patch_text(patch)));
@@ -84,52 +90,20 @@ impl Report<'_> {
         text
     }
 
-    fn what_ifs(&self) -> String {
-        let line = |(found, gains): (&Loop, &Vec<advisor_results::suitability::Combined>)| {
-            let gains: Vec<_> = gains
-                .iter()
-                .map(|gain| format!("{} on {}", times(gain.program_speedup), gain.threads))
-                .collect();
-            paragraph(
-                "",
-                &format!(
-                    "{} is predicted to give {} threads.",
-                    self.place(&found.file, found.line),
-                    super::words::list(&gains)
-                ),
-            )
-        };
-        let is_shown = |(found, gains): &(&Loop, &Vec<_>)| {
-            !gains.is_empty()
-                && matches!(
-                    found.outcome,
-                    Outcome::Patched { .. } | Outcome::ByHand(_) | Outcome::TooLittleGain
-                )
-        };
-        self.found.loops.iter().zip(&self.what_ifs).filter(is_shown).map(line).collect()
-    }
-
     fn steps_text(&self, found: &Loop) -> Option<String> {
         let steps = self.steps(found)?;
         let mut text =
             paragraph("", &format!("{}: {}", self.place(&found.file, found.line), steps.why));
         text.extend(steps.help.iter().map(|help| paragraph("  = help: ", help)));
-        text.extend(steps.draft.map(|draft| {
-            format!("  = note: this draft was neither built nor checked:\n{}", coloured(draft))
-        }));
+        text.extend(steps.draft.map(|draft| format!("  = note: {DRAFT}:\n{}", coloured(draft))));
         Some(text)
     }
 
     fn patch_text(&self, patch: &Patch) -> [String; 3] {
-        let path =
-            shlex::try_quote(short_path(&self.record.invocation, &patch.path)).unwrap_or_default();
-        let apply = format!("Apply it with `advisor advise --apply`, or `patch -p1 < {path}`.");
-        let next =
-            [apply].into_iter().chain(Self::flags_note(patch)).map(|line| paragraph("", &line));
         [
             coloured(&patch.diff),
-            self.assurances(patch).iter().map(|line| paragraph("", line)).collect(),
-            next.collect(),
+            paragraphs(self.assurances(patch)),
+            paragraphs(self.how_to_apply(patch)),
         ]
     }
 }

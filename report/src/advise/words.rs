@@ -3,6 +3,7 @@
 use advisor_results::Language;
 use advisor_results::advise::{Doubt, DoubtCause, Failure, Loop, Obstacle, Outcome, Patch};
 use advisor_results::dependencies::{Problem, ProblemKind, Remedy, Verdict};
+use advisor_results::suitability::Combined;
 
 use super::Report;
 use crate::dependencies::Options;
@@ -12,6 +13,8 @@ use crate::text::{count, counted, seconds, short_path};
 
 /// A loop that takes less than this each time cannot repay waking a thread.
 const BRIEF_S: f64 = 50e-6;
+
+pub const DRAFT: &str = "this draft was neither built nor checked";
 
 /// What to do about a loop that is worth threading, and is not in the patch.
 pub struct Steps<'a> {
@@ -255,6 +258,31 @@ impl<'a> Report<'a> {
         }
         lines.push("This holds for the input that ran: test the patch on others.".into());
         lines
+    }
+
+    /// A sentence for each loop that could be threaded, on the thread counts that the user named.
+    pub fn predictions(&self) -> Vec<String> {
+        let sentence = |(found, gains): (&Loop, &Vec<Combined>)| {
+            let could_be_threaded = matches!(
+                found.outcome,
+                Outcome::Patched { .. } | Outcome::ByHand(_) | Outcome::TooLittleGain
+            );
+            let gains: Vec<_> = gains
+                .iter()
+                .map(|gain| format!("{} on {}", times(gain.program_speedup), gain.threads))
+                .collect();
+            let place = self.place(&found.file, found.line);
+            (could_be_threaded && !gains.is_empty())
+                .then(|| format!("{place} is predicted to give {} threads.", list(&gains)))
+        };
+        self.found.loops.iter().zip(&self.what_ifs).filter_map(sentence).collect()
+    }
+
+    pub fn how_to_apply(&self, patch: &Patch) -> Vec<String> {
+        let path =
+            shlex::try_quote(short_path(&self.record.invocation, &patch.path)).unwrap_or_default();
+        let apply = format!("Apply it with `advisor advise --apply`, or `patch -p1 < {path}`.");
+        [apply].into_iter().chain(Self::flags_note(patch)).collect()
     }
 
     /// What the build needs besides the patch.
