@@ -21,6 +21,9 @@ use speed::Race;
 const HANG_FACTOR: f64 = 20.0;
 const HANG_MARGIN: Duration = Duration::from_secs(10);
 
+/// With a smaller part of the cores free, a speedup is plainly less than it could be.
+const LEAST_FREE: f64 = 0.8;
+
 /// The serial program fails the checks that the user asked for.
 #[derive(Debug)]
 pub(crate) struct Unverifiable(String);
@@ -44,6 +47,8 @@ pub(crate) struct Verifier<'a> {
     passed_runs: u32,
     /// Whether the files that the program writes may differ from a serial run's.
     pub outputs_are_stale: bool,
+    /// Whether other programs took a part of the cores in every timed run of some change.
+    pub was_crowded: bool,
 }
 
 impl<'a> Verifier<'a> {
@@ -56,7 +61,7 @@ impl<'a> Verifier<'a> {
             expected: Vec::new(),
             thread_counts: BTreeSet::new(),
             passed_runs: 0,
-            outputs_are_stale: false,
+            outputs_are_stale: false, was_crowded: false,
         }
     }
 
@@ -115,8 +120,10 @@ impl<'a> Verifier<'a> {
         // Other counts cut the range elsewhere, and with more threads than cores their order varies.
         let mut other_counts = vec![cores + 1, 4 * cores];
         self.outputs_are_stale = true;
-        let ratio = loop {
-            let threads = match race.result() {
+        let mut is_crowded = true;
+let ratio = loop {
+ self.was_crowded |= is_crowded && race.result().is_some();
+ let threads = match race.result() {
                 Some(None) => return Ok(Err(Failure::NotFaster)),
                 Some(Some(ratio)) => match other_counts.pop() {
                     Some(threads) => threads,
@@ -141,7 +148,8 @@ impl<'a> Verifier<'a> {
                 return Ok(Err(Failure::Check { threads, status }));
             }
             race.after.extend((threads == cores).then_some(ran.seconds));
-            passed_runs += 1;
+            is_crowded &= threads != cores || ran.free_cores < LEAST_FREE * f64::from(cores);
+ passed_runs += 1;
         };
         (self.thread_counts, self.passed_runs, self.outputs_are_stale) =
             (thread_counts, passed_runs, false);

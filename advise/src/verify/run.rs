@@ -7,13 +7,14 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use advisor_program::{Built, Program, Running, Runs, interrupted, use_threads};
+use advisor_program::{Built, Program, Running, Runs, children_cpu_s, interrupted, use_threads};
 use anyhow::{Context, Result, ensure};
 
 use crate::Options;
 
 /// File times move in ticks of the kernel's clock, which are at most this long.
 const FILE_TIME_TICK: Duration = Duration::from_millis(11);
+const IDLE_TICK_S: f64 = 0.01;
 const LARGEST_OUTPUT_BYTES: u64 = 1 << 30;
 
 pub(super) struct Runner<'a> {
@@ -29,12 +30,20 @@ pub(super) struct Ran {
     /// Absent if it had to be killed.
     pub status: Option<i32>,
     pub seconds: f64,
+    /// How many cores it used or could have used, on average.
+    pub free_cores: f64,
     /// Standard output, then each named file, if this run wrote it.
     pub outputs: Vec<Option<Vec<u8>>>,
 }
 
 fn last_change(file: &Path) -> Option<(u64, i64, i64)> {
     file.metadata().ok().map(|status| (status.ino(), status.ctime(), status.ctime_nsec()))
+}
+
+/// The core time so far that was idle, or went to the program.
+fn free_core_s() -> Option<f64> {
+    let idle: f64 = fs::read_to_string("/proc/uptime").ok()?.split_whitespace().nth(1)?.parse().ok()?;
+    Some(idle + children_cpu_s())
 }
 
 fn read_output(mut file: File) -> Result<Vec<u8>> {
@@ -74,7 +83,8 @@ impl<'a> Runner<'a> {
         }
         let stdout =
             tempfile::tempfile().context("cannot keep the program's output; check TMPDIR")?;
-        let (start, mut status) = (Instant::now(), Some(0));
+        let free_before = free_core_s();
+ let (start, mut status) = (Instant::now(), Some(0));
         for launch in &built.launches {
             let mut command = launch.command();
             runs.connect(&mut command)?;
@@ -88,6 +98,7 @@ impl<'a> Runner<'a> {
             }
         }
         let seconds = start.elapsed().as_secs_f64();
+let free_cores = free_core_s().zip(free_before).map_or(f64::INFINITY, |(after, before)| (after - before + IDLE_TICK_S) / seconds);
         ensure!(!interrupted(), "interrupted");
         let mut outputs = vec![Some(read_output(stdout)?)];
         for (file, before) in files.iter().zip(changes) {
@@ -99,7 +110,7 @@ impl<'a> Runner<'a> {
                     .with_context(|| format!("cannot read {}", file.display()))?,
             );
         }
-        Ok(Ran { status, seconds, outputs })
+        Ok(Ran { status, seconds, free_cores, outputs })
     }
 
     pub fn unwritten(&self, ran: &Ran) -> Option<String> {

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-pub use runs::Runs;
+pub use runs::{Runs, children_cpu_s};
 pub use signals::{Forwarding, interrupted};
 
 use crate::CannotRun;

@@ -52,3 +52,17 @@ impl Runs {
         Ok(())
     }
 }
+
+/// The CPU time of all the runs that have ended.
+pub fn children_cpu_s() -> f64 {
+    // SAFETY: all zeroes is a valid `rusage`, which the call fills.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum()
+}

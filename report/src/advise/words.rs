@@ -84,7 +84,9 @@ impl<'a> Report<'a> {
                     "this run cannot tell whether the loops that would gain are safe".into(),
                 )
             }
-            None => ("no patch", "nothing here is worth threading".into()),
+            None if has(|found| matches!(found.outcome, Outcome::Dropped(_))) => ("no patch", "no change that was tried made the program faster here".into()),
+None if has(|found| found.outcome == Outcome::NotTimed && found.total_percent >= 10.0) => ("no patch", "a loop that matters could not be timed".into()),
+None => ("no patch", "nothing here is worth threading".into()),
         }
     }
 

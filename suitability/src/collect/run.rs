@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use advisor_program::{Built, Role, Running, Runs, interrupted, runtime};
+use advisor_program::{Built, Role, Running, Runs, children_cpu_s, interrupted, runtime};
 use advisor_runtime::timing::layout::Totals;
 use advisor_runtime::timing::{self, Recording, clock};
 use anyhow::Result;
@@ -104,15 +104,3 @@ fn with_recording(file: &Path, read: impl FnOnce(&mut Recording)) -> Option<()> 
     recording.is_sound().then(|| read(recording))
 }
 
-fn children_cpu_s() -> f64 {
-    // SAFETY: all zeroes is a valid `rusage`, which the call fills.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime]
-        .iter()
-        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
-        .sum()
-}
