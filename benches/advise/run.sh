@@ -32,6 +32,7 @@ rust_case() {
     serial_form "$here/programs/$file" | put "$work/rust/$path"
     cd "$work/rust"
     advise -- cargo run --quiet --release --bin "$name" -- "$input"
+    cargo build --quiet --release --bin "$name"
     serial=$PWD/target/release/$name
     [[ $patch ]] || return 0
     # One package builds the patched program and the twin, so that rayon is compiled once.
