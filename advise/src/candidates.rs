@@ -126,7 +126,8 @@ impl Study<'_> {
             advisor_survey::run(&built, &options, &mut |command| self.runs.connect(command))?;
         (self.found.program_exit, self.found.advice.serial_s) =
             (outcome.program_exit, outcome.survey.elapsed_s);
-        self.found.warnings.extend(outcome.warnings);
+        let warnings = outcome.warnings.into_iter();
+        self.found.warnings.extend(warnings.filter(|warning| warning.code != "few-samples"));
         if outcome.survey.total().samples < FEW_SAMPLES {
             self.warn("short-run", "the program ended too soon to be measured well; give it an input that takes a second or more");
         }
@@ -146,8 +147,7 @@ impl Study<'_> {
             stacks
                 .iter()
                 .filter(|(scopes, _)| loops.iter().all(|found| !found.scopes.is_disjoint(scopes)))
-                .map(|(_, time)| time)
-                .sum()
+                .fold(0.0, |total, (_, time)| total + time)
         };
         let total_s = survey.total().cpu_s.max(f64::MIN_POSITIVE);
         let chosen = self.program.find_sites(&self.options.loops)?.chosen();

@@ -181,10 +181,10 @@ impl Study<'_> {
 
     fn finish(mut self) -> Result<Advised> {
         self.settle_outcomes(interrupted());
-if self.verifier.was_crowded {
- self.found.warnings.retain(|warning| warning.code != "busy-machine");
- self.warn("busy-machine", "other programs kept cores busy while a change was timed, so it may gain more than was measured; run again on an idle machine");
-}
+        if self.verifier.was_crowded {
+            self.found.warnings.retain(|warning| warning.code != "busy-machine");
+            self.warn("busy-machine", "other programs kept cores busy while a change was timed, so it may gain more than was measured; run again on an idle machine");
+        }
         if self
             .candidates
             .iter()

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use advisor_results::advise::Outcome;
-use advisor_results::suitability::{Scenario, Site, Suitability};
+use advisor_results::suitability::{Model, Prediction, Scenario, Schedule, Site, Suitability};
 use advisor_suitability::{Repeat, forecast};
 use anyhow::Result;
 
@@ -11,6 +11,10 @@ use crate::{Stage, Study};
 
 /// No loop this short gains from threads, and its markers would distort the loops around it.
 const SHORT_INSTANCE_S: f64 = 1.5e-6;
+
+/// A static schedule keeps each thread with the same data, which the simulation does not count, and
+/// a timed run's noise looks like imbalance to it.
+const STATIC_ADVANTAGE: f64 = 1.2;
 
 impl Study<'_> {
     pub(crate) fn timed(&self, index: usize) -> Option<&Site> {
@@ -94,7 +98,12 @@ impl Study<'_> {
                 continue;
             };
             let Some(best) = widely.sites[site].best else { continue };
-            let is_openmp = best.policy.model == advisor_results::suitability::Model::Openmp;
+            let is_as_good = |plain: &&Prediction| {
+                plain.policy.schedule == Schedule::Static
+                    && plain.site_speedup * STATIC_ADVANTAGE >= best.site_speedup
+            };
+            let best = *widely.sites[site].predictions.iter().find(is_as_good).unwrap_or(&best);
+            let is_openmp = best.policy.model == Model::Openmp;
             let narrow = Scenario {
                 schedule: is_openmp.then_some(best.policy.schedule),
                 chunk: best.policy.chunk,

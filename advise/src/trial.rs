@@ -89,11 +89,12 @@ impl Study<'_> {
     }
 
     pub(crate) fn try_loop(&mut self, index: usize) -> Result<()> {
-        self.candidates[index].stored.outcome =
-            match self.obstacle(index).map_or_else(|| self.rewrites(index), Err) {
-                Ok(rewrites) => self.try_rewrites(index, rewrites)?,
-                Err(obstacle) => Outcome::ByHand(obstacle),
-            };
+        self.candidates[index].stored.outcome = match (self.rewrites(index), self.obstacle(index)) {
+            (Err(obstacle @ Obstacle::Exit { .. }), _)
+            | (_, Some(obstacle))
+            | (Err(obstacle), _) => Outcome::ByHand(obstacle),
+            (Ok(rewrites), None) => self.try_rewrites(index, rewrites)?,
+        };
         Ok(())
     }
 

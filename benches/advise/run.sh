@@ -13,7 +13,7 @@ work=${WORK:-$here/target}
 source "$here/measure.sh"
 mkdir -p "$work/rows"
 
-serial_form() { sed -e '/^ *\/\/+ /d' -e 's| //-$||' "$1"; }
+serial_form() { sed -e '/^[[:space:]]*\/\/+ /d' -e 's| //-$||' "$1"; }
 twin_form() { sed -e '/ \/\/-$/d' -e 's|//+ ||' "$1"; }
 
 # Writes a file only if it differs, so that builds stay fresh.

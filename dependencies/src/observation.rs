@@ -91,6 +91,8 @@ pub enum Misuse {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Instruction {
     pub place: Place,
+    /// Where a function with a site calls it, if it was inlined there.
+    pub inlined_at: Option<Place>,
     pub reach: Reach,
     pub has_run: bool,
 }

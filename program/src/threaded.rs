@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use advisor_results::Language;
-use toml_edit::{Document, Item};
+use toml_edit::{Document, DocumentMut, Item};
 
 use crate::CompiledUnit;
 use crate::words::Word;
@@ -21,7 +21,7 @@ pub enum Threading {
     Flag(&'static str),
     /// A `Cargo.toml`, and its new contents.
     Manifest(PathBuf, Vec<u8>),
-    /// Cargo does not build it, or has rayon only behind a feature.
+    /// Cargo does not build it.
     Unavailable,
 }
 
@@ -79,7 +79,8 @@ fn with_rayon(manifest: &str) -> Option<Option<String>> {
     let newline = if manifest.contains("\r\n") { "\r\n" } else { "\n" };
     let dependencies = document.get("dependencies");
     if let Some(rayon) = dependencies.and_then(|table| table.get("rayon")) {
-        return (rayon.get("optional").and_then(Item::as_bool) != Some(true)).then_some(None);
+        let is_optional = rayon.get("optional").and_then(Item::as_bool) == Some(true);
+        return if is_optional { with_rayon_required(manifest).map(Some) } else { Some(None) };
     }
     let Some(table) = dependencies.and_then(Item::as_table).filter(|table| !table.is_implicit())
     else {
@@ -93,6 +94,32 @@ fn with_rayon(manifest: &str) -> Option<Option<String>> {
     let after = earlier.filter_map(|(_, value)| Some(value.span()?.end)).max().unwrap_or(header);
     let at = after + manifest[after..].find(['\r', '\n']).unwrap_or(manifest.len() - after);
     Some(Some(format!("{}{newline}{RAYON_LINE}{}", &manifest[..at], &manifest[at..])))
+}
+
+/// The manifest with its optional rayon always there, and the features that named it still valid.
+fn with_rayon_required(manifest: &str) -> Option<String> {
+    let mut document: DocumentMut = manifest.parse().ok()?;
+    let rayon = &mut document["dependencies"]["rayon"];
+    rayon.as_table_like_mut()?.remove("optional");
+    rayon.as_inline_table_mut().into_iter().for_each(|table| table.fmt());
+    let features = document.entry("features").or_insert(toml_edit::table()).as_table_like_mut()?;
+    let mut is_a_feature = true;
+    for list in features.iter_mut().filter_map(|(_, list)| list.as_array_mut()) {
+        let count = list.len();
+        list.retain(|entry| entry.as_str() != Some("dep:rayon"));
+        is_a_feature &= list.len() == count;
+        for entry in list.iter_mut() {
+            if let Some(feature) = entry.as_str().and_then(|name| name.strip_prefix("rayon?/")) {
+                *entry = format!("rayon/{feature}").into();
+            }
+        }
+    }
+    // An optional dependency is a feature too, unless `dep:` names it.
+    if is_a_feature {
+        features.entry("rayon").or_insert(toml_edit::value(toml_edit::Array::new()));
+    }
+    let newline = if manifest.contains("\r\n") { "\r\n" } else { "\n" };
+    Some(document.to_string().lines().flat_map(|line| [line, newline]).collect())
 }
 
 #[cfg(test)]
@@ -116,8 +143,14 @@ mod tests {
         );
         assert_eq!(with_rayon("[dependencies]\nrayon.workspace = true"), Some(None));
         assert_eq!(
-            with_rayon("[dependencies]\nrayon = { version = \"1\", optional = true }"),
-            None
+            with("[dependencies]\nrayon = { version = \"1\", optional = true }\n"),
+            "[dependencies]\nrayon = { version = \"1\" }\n\n[features]\nrayon = []\n"
+        );
+        assert_eq!(
+            with(
+                "[features]\nthreads = [\"dep:rayon\"]\n[dependencies.rayon]\noptional = true\nversion = \"1\"\n"
+            ),
+            "[features]\nthreads = []\n[dependencies.rayon]\nversion = \"1\"\n"
         );
     }
 }

@@ -27,7 +27,9 @@ int main(int count, char **words) {{
 }
 
 pub fn advise(sandbox: &Sandbox, options: &[&str]) -> Ran {
-    sandbox.advisor(&[&["advise", "--loop=prog.c:8", "--build", BUILD], options, &["--", "./prog"]].concat())
+    sandbox.advisor(
+        &[&["advise", "--loop=prog.c:8", "--build", BUILD], options, &["--", "./prog"]].concat(),
+    )
 }
 
 fn advice(after: &str, options: &[&str]) -> (Sandbox, Value) {

@@ -34,6 +34,7 @@ fn check(sandbox: &Sandbox, file: &str, command: &[&str]) {
     for group in cases.chunks(LOOPS_IN_A_RUN) {
         let mut advise = sandbox.advisor_command(&["advise"]);
         advise.args(group.iter().map(|case| format!("--loop={file}:{}", case.line))).args(command);
+        advise.env("OMP_WAIT_POLICY", "passive");
         advise.args(group.iter().map(|case| case.number.to_string()));
         let text = crate::support::Ran::from(advise.output().unwrap()).succeeded().stderr;
         let report = sandbox.report(&[]);
@@ -44,7 +45,8 @@ fn check(sandbox: &Sandbox, file: &str, command: &[&str]) {
                     && found["reason"].as_str().unwrap().contains(&case.reason)
             })
         };
-        let wrong: Vec<_> = group.iter().filter(|case| !is_met(case)).map(|case| case.line).collect();
+        let wrong: Vec<_> =
+            group.iter().filter(|case| !is_met(case)).map(|case| case.line).collect();
         faults.extend((!wrong.is_empty()).then(|| format!("lines {wrong:?}:\n{text}")));
     }
     assert!(faults.is_empty(), "{}", faults.concat());
@@ -53,7 +55,11 @@ fn check(sandbox: &Sandbox, file: &str, command: &[&str]) {
 #[test]
 fn c_loops_get_the_clauses_that_they_need() {
     let sandbox = Sandbox::with("tests/advise/cases/openmp.c");
-    check(&sandbox, "openmp.c", &["--build", "gcc -O2 -Wall -Werror openmp.c -o cases", "--", "./cases"]);
+    check(
+        &sandbox,
+        "openmp.c",
+        &["--build", "gcc -O2 -Wall -Werror openmp.c -o cases", "--", "./cases"],
+    );
 }
 
 #[test]

@@ -61,7 +61,8 @@ impl<'a> Verifier<'a> {
             expected: Vec::new(),
             thread_counts: BTreeSet::new(),
             passed_runs: 0,
-            outputs_are_stale: false, was_crowded: false,
+            outputs_are_stale: false,
+            was_crowded: false,
         }
     }
 
@@ -121,9 +122,9 @@ impl<'a> Verifier<'a> {
         let mut other_counts = vec![cores + 1, 4 * cores];
         self.outputs_are_stale = true;
         let mut is_crowded = true;
-let ratio = loop {
- self.was_crowded |= is_crowded && race.result().is_some();
- let threads = match race.result() {
+        let ratio = loop {
+            self.was_crowded |= is_crowded && race.result().is_some();
+            let threads = match race.result() {
                 Some(None) => return Ok(Err(Failure::NotFaster)),
                 Some(Some(ratio)) => match other_counts.pop() {
                     Some(threads) => threads,
@@ -149,7 +150,7 @@ let ratio = loop {
             }
             race.after.extend((threads == cores).then_some(ran.seconds));
             is_crowded &= threads != cores || ran.free_cores < LEAST_FREE * f64::from(cores);
- passed_runs += 1;
+            passed_runs += 1;
         };
         (self.thread_counts, self.passed_runs, self.outputs_are_stale) =
             (thread_counts, passed_runs, false);

@@ -42,7 +42,8 @@ fn last_change(file: &Path) -> Option<(u64, i64, i64)> {
 
 /// The core time so far that was idle, or went to the program.
 fn free_core_s() -> Option<f64> {
-    let idle: f64 = fs::read_to_string("/proc/uptime").ok()?.split_whitespace().nth(1)?.parse().ok()?;
+    let idle: f64 =
+        fs::read_to_string("/proc/uptime").ok()?.split_whitespace().nth(1)?.parse().ok()?;
     Some(idle + children_cpu_s())
 }
 
@@ -84,7 +85,7 @@ impl<'a> Runner<'a> {
         let stdout =
             tempfile::tempfile().context("cannot keep the program's output; check TMPDIR")?;
         let free_before = free_core_s();
- let (start, mut status) = (Instant::now(), Some(0));
+        let (start, mut status) = (Instant::now(), Some(0));
         for launch in &built.launches {
             let mut command = launch.command();
             runs.connect(&mut command)?;
@@ -98,7 +99,9 @@ impl<'a> Runner<'a> {
             }
         }
         let seconds = start.elapsed().as_secs_f64();
-let free_cores = free_core_s().zip(free_before).map_or(f64::INFINITY, |(after, before)| (after - before + IDLE_TICK_S) / seconds);
+        let free_cores = free_core_s()
+            .zip(free_before)
+            .map_or(f64::INFINITY, |(after, before)| (after - before + IDLE_TICK_S) / seconds);
         ensure!(!interrupted(), "interrupted");
         let mut outputs = vec![Some(read_output(stdout)?)];
         for (file, before) in files.iter().zip(changes) {

@@ -48,6 +48,15 @@ impl<'a> Case<'a> {
         })
     }
 
+    /// The optimiser may move the arithmetic of a later call into the site.
+    fn is_called_beside_site(&self, instruction: &Instruction) -> bool {
+        instruction.inlined_at.as_ref().is_some_and(|call| {
+            self.sources
+                .get(&call.file)
+                .is_some_and(|file| self.is_beside_site(file, call.position))
+        })
+    }
+
     pub(super) fn never_ran(&self) -> Vec<Warning> {
         let mut found = Vec::new();
         let (taken, site) = (self.exits_taken(), &self.trace.place);
@@ -81,7 +90,7 @@ impl<'a> Case<'a> {
                 let was_near = function.is_some_and(|function| {
                     within(instructions, &(function.start..function.end))
                         .iter()
-                        .any(|found| found.has_run)
+                        .any(|found| found.has_run && !self.is_called_beside_site(found))
                 });
                 if is_skipped
                     && was_near

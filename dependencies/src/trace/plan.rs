@@ -94,15 +94,18 @@ impl Plan {
         self.marked(&location.file).map_or(position, |file| file.columns.original(position))
     }
 
+    pub fn is_in_sharing_function(&self, file: &Path, line: u32) -> bool {
+        self.marked(file)
+            .is_some_and(|file| file.sharing_functions.iter().any(|lines| lines.contains(&line)))
+    }
+
     /// Whether the function that starts at `start` and holds `address` has a site or a task.
     pub fn shares_frame(&self, binary: &Binary, start: FileAddress, address: FileAddress) -> bool {
         [start, address].into_iter().filter_map(|address| binary.frames(address).pop()).any(
             |frame| {
                 frame.location.is_some_and(|at| {
                     let line = if at.line == 0 { frame.function_line } else { at.line };
-                    self.marked(&at.file).is_some_and(|file| {
-                        file.sharing_functions.iter().any(|lines| lines.contains(&line))
-                    })
+                    self.is_in_sharing_function(&at.file, line)
                 })
             },
         )

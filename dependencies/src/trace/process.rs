@@ -81,7 +81,7 @@ impl Module {
         let is_runtime = |symbol: Symbol| {
             ["_", "std::", "core::", "alloc::", "operator ", "atexit", "deregister_tm_clones"]
                 .iter()
-                .any(|start| symbol.name.starts_with(start))
+                .any(|start| symbol.name.trim_start_matches(['<', '&']).starts_with(start))
                 || symbol.raw_names.iter().any(|name| {
                     name.starts_with("_ZNS") || name.starts_with("_ZNKS") || name.starts_with("_ZS")
                 })

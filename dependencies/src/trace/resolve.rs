@@ -235,12 +235,20 @@ impl Resolver<'_> {
                 self.thread.plan.shares_frame(&module.binary, function.start, function.start);
             let bytes = module.binary.image().bytes_at(function).unwrap_or_default();
             for (address, reach) in reaching_instructions(bytes, start, counts_stack) {
+                let (plan, has_run, mut inlined_at) = (self.thread.plan, has_run(address), None);
                 let users =
                     self.frames_at(address).iter().filter(|frame| frame.origin == Origin::User);
-                let has_run = has_run(address);
-                instructions.extend(users.filter_map(|frame| {
-                    Some(Instruction { place: frame.place.clone()?, reach, has_run })
-                }));
+                for place in users.rev().filter_map(|frame| frame.place.as_ref()) {
+                    instructions.push(Instruction {
+                        place: place.clone(),
+                        inlined_at: inlined_at.clone(),
+                        reach,
+                        has_run,
+                    });
+                    if plan.is_in_sharing_function(&place.file, place.position.line) {
+                        inlined_at = Some(place.clone());
+                    }
+                }
             }
         }
         instructions.sort();

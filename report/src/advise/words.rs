@@ -84,9 +84,16 @@ impl<'a> Report<'a> {
                     "this run cannot tell whether the loops that would gain are safe".into(),
                 )
             }
-            None if has(|found| matches!(found.outcome, Outcome::Dropped(_))) => ("no patch", "no change that was tried made the program faster here".into()),
-None if has(|found| found.outcome == Outcome::NotTimed && found.total_percent >= 10.0) => ("no patch", "a loop that matters could not be timed".into()),
-None => ("no patch", "nothing here is worth threading".into()),
+            None if has(|found| matches!(found.outcome, Outcome::Dropped(_))) => {
+                ("no patch", "no change that was tried made the program faster here".into())
+            }
+            None if has(|found| {
+                found.outcome == Outcome::NotTimed && found.total_percent >= 10.0
+            }) =>
+            {
+                ("no patch", "a loop that matters could not be timed".into())
+            }
+            None => ("no patch", "nothing here is worth threading".into()),
         }
     }
 
@@ -123,7 +130,15 @@ None => ("no patch", "nothing here is worth threading".into()),
             ) {
                 (Some(problem), Verdict::Serial) => blocker(problem),
                 (_, Verdict::NotRun) => "the traced run did not reach it".into(),
-                _ => "the trace could not see all of it".into(),
+                _ => match found.trace.as_ref().and_then(|site| site.unobserved.first()) {
+                    Some(gap) if gap.code == "limit" => {
+                        "too few iterations fit in the trace's time".into()
+                    }
+                    Some(gap) => {
+                        gap.message.split([':', ';']).next().unwrap_or_default().to_owned()
+                    }
+                    None => "the trace could not see all of it".into(),
+                },
             },
             Outcome::ByHand(_) => "to be changed by hand".into(),
             Outcome::Dropped(Failure::NotFaster) => "dropped: no faster".into(),
@@ -160,7 +175,7 @@ None => ("no patch", "nothing here is worth threading".into()),
             Obstacle::Rejected { message } => format!("the compiler rejects the rewrite: {message}"),
             Obstacle::Elsewhere { .. } if found.file.contains("/registry/src/") || found.file.contains("/git/checkouts/") => "it is in a dependency; copy that package into this folder, name the copy under [patch] in Cargo.toml, and run again".into(),
             Obstacle::Elsewhere { .. } => "its file is outside the working folder; run again from a folder above it".into(),
-            Obstacle::Manifest { .. } => "the build has no rayon; build with cargo, and make rayon a dependency that is not optional".into(),
+            Obstacle::Manifest { .. } => "the build has no rayon; build with cargo, and add rayon to its dependencies".into(),
         }
     }
 

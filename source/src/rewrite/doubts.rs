@@ -37,7 +37,7 @@ const PURE: &[&str] = &[
     "hypot", "labs", "ldexp", "llabs", "log", "log10", "log1p", "log2", "lrint", "lround", "malloc", "memchr",
     "memcmp", "memcpy", "memmove", "memset", "new", "pow", "realloc", "rint", "round", "sin", "sinh", "snprintf",
     "sqrt", "strchr", "strcmp", "strcpy", "strlen", "strncmp", "tan", "tanh", "tolower", "toupper", "trunc",
-    "__ctype_b_loc", "advisor_annotate_mark",
+    "__ctype_b_loc", "advisor_annotate_mark", "usleep", "nanosleep",
 ];
 /// What has an effect in order, even where Rust allows it to be shared.
 const ORDERED: &[&str] = &[
@@ -275,6 +275,19 @@ impl<'a> Inquiry<'a> {
     /// Whether other tasks may reach this place too.
     fn is_shared(&self, place: Node<'a>, depth: usize) -> bool {
         let origins = origins(place);
+        let is_reassigned = place.assignment().is_some()
+            && place.kind() == Kind::Name
+            && place.local().is_some_and(|bound| {
+                bound.shape() != Shape::Reference
+                    && if place.is_within(self.task.node) {
+                        self.task.owns(place)
+                    } else {
+                        bound.callable() == place.callable()
+                    }
+            });
+        if is_reassigned {
+            return false;
+        }
         if place.is_within(self.task.node) {
             let Some(outer) = origins.iter().position(|&mention| !self.task.owns(mention)) else {
                 return false;
@@ -291,14 +304,10 @@ impl<'a> Inquiry<'a> {
             ) && !origins[..=outer].iter().any(is_own);
         }
         let Some(&root) = origins.last() else { return false };
-        let is_copy = place == origins[0]
-            && place.parent().is_some_and(|outer| outer.kind() == Kind::Assign)
-            && root.binding().is_some_and(|bound| bound.shape() != Shape::Reference);
         let is_value = root
             .binding()
             .is_some_and(|bound| !matches!(bound.shape(), Shape::Pointer | Shape::Reference));
         match (root.parameter_index(), root.callable()) {
-            _ if origins[0].local().is_some() && is_copy => false,
             (Some(_), _) if is_value => false,
             (Some(index), Some(function)) => {
                 let callers = [self.task.body].into_iter().chain(self.task.callees());

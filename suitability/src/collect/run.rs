@@ -103,4 +103,3 @@ fn with_recording(file: &Path, read: impl FnOnce(&mut Recording)) -> Option<()> 
     let recording = unsafe { &mut *pointer };
     recording.is_sound().then(|| read(recording))
 }
-

@@ -36,6 +36,14 @@ static void histogram(void) {
     show(bins, 8);
 }
 
+static int global_bins[8];
+
+static void global_histogram(void) {
+    for (int i = 0; i < N; i++) // patched: reduction(+:global_bins)
+        global_bins[work(i) % 8]++;
+    show(global_bins, 8);
+}
+
 static void first_best(void) {
     int best = 100, at = -1;
     for (int i = 0; i < N; i++) { // patched: firstprivate(best_seen)
@@ -184,7 +192,7 @@ static void lent_scratch(void) {
 
 int main(int count, char **words) {
     void (*cases[])(void) = {
-        sums,    histogram, first_best,     last_and_step, heap_scratch,    list_walk,   appends,      prints,
+        sums,    histogram, global_histogram, first_best,     last_and_step, heap_scratch,    list_walk,   appends,      prints,
         fields,  callee_counter, running_sum, shuffled_stores, rare_branch, untaken_exit, lent_scratch,
     };
     for (int i = 1; i < count; i++) cases[atoi(words[i])]();

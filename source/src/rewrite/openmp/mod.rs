@@ -6,7 +6,7 @@ mod scratch;
 mod tasks;
 
 use advisor_results::advise::Obstacle;
-use advisor_results::dependencies::{Cure, ProblemKind};
+use advisor_results::dependencies::{Cure, Problem, ProblemKind};
 use advisor_results::suitability::Schedule;
 
 use super::task::Task;
@@ -45,7 +45,10 @@ struct Region<'t, 'a> {
 
 pub(super) fn rewrites<'a>(task: &Task<'a>, request: Request) -> Result<Vec<Rewrite>, Obstacle> {
     let node = task.node;
-    if first_directive(task.file().line(node.line() - 1).as_bytes()).is_some() {
+    // The directive may be under an `#ifdef`.
+    let above = (1..node.line()).rev().map(|line| task.file().line(line));
+    let mut directives = above.take_while(|line| line.trim_start().starts_with('#'));
+    if directives.any(|line| first_directive(line.as_bytes()).is_some()) {
         return Err(Obstacle::DormantDirective);
     }
     if node.loop_body().is_none() || !(node.starts_with("for") || node.starts_with("while")) {
@@ -159,7 +162,12 @@ impl<'t, 'a> Region<'t, 'a> {
                 _ => return Err(cannot_cure(variable)),
             }
         }
-        for problem in task.hidden_problems(variables) {
+        let is_walked = |problem: &&Problem| {
+            !problem.is_element && walked.iter().any(|name| name.name() == problem.site_variable)
+        };
+        for problem in
+            task.hidden_problems(variables).into_iter().filter(|problem| !is_walked(problem))
+        {
             self.guard_hidden(problem)?;
         }
         if let Some(counter) = task
@@ -191,7 +199,7 @@ impl<'t, 'a> Region<'t, 'a> {
 
     /// Whether the inner loop needs nothing that the outer one's clauses do not give it.
     fn can_collapse(&self) -> bool {
-        let is_covered = |inner: &advisor_results::dependencies::Problem| {
+        let is_covered = |inner: &Problem| {
             inner.kind <= ProblemKind::Waw
                 && matches!(inner.cure, Cure::Reduction(_) | Cure::Private { keeps_last: false })
                 && self.task.cures_of(&inner.site_variable).any(|cure| *cure == inner.cure)

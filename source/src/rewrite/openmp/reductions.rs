@@ -218,7 +218,10 @@ impl<'a> Region<'_, 'a> {
             }
             _ => vec![self.allocated_length(base)?],
         };
-        let name = if base == mention && base.shape() != Shape::Record {
+        // Clang 14 lets threads share a section of a global array; the whole array it copies.
+        let is_static = base == mention && mention.local().is_none();
+        let is_whole = is_static && base.shape() == Shape::Array;
+        let name = if is_whole || (base == mention && base.shape() != Shape::Record && !is_static) {
             base.text()
         } else {
             let name = self.fresh(&format!("{}_data", variable.stem()));
@@ -238,7 +241,8 @@ impl<'a> Region<'_, 'a> {
                 .for_each(|used| self.splices.replace(used.base.span(), &name));
             name
         };
-        let sections: String = sizes.iter().map(|size| format!("[:{size}]")).collect();
+        let sections: String =
+            sizes.iter().filter(|_| !is_whole).map(|size| format!("[:{size}]")).collect();
         self.clause(&format!("reduction({}:", symbol(operator)), name + &sections);
         self.note_reordering(element.unwrap_or(base), operator);
         Some(())

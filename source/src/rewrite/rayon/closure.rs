@@ -142,6 +142,8 @@ impl<'a> Pipeline<'_, 'a> {
             .map_or(("", String::new()), |(_, convert, _)| ("try_", format!("{convert}?")));
         let names = || tuple(self.parts.iter().map(|part| part.name.clone()));
         let starts = tuple(self.parts.iter().map(|part| part.start.clone()));
+        let constructor = starts.strip_suffix("()").filter(|path| path.ends_with("::new"));
+        let init = constructor.map_or_else(|| format!("|| {starts}"), str::to_owned);
         Some(match &self.parts[..] {
             [] => Frame {
                 head: format!("{iterator}.{tries}for_each(|{pattern}| {}", returns("()")),
@@ -168,7 +170,7 @@ impl<'a> Pipeline<'_, 'a> {
                 }
                 Frame {
                     head: format!(
-                        "{iterator}.{tries}for_each_init(|| {starts}, |{}, {pattern}| {}",
+                        "{iterator}.{tries}for_each_init({init}, |{}, {pattern}| {}",
                         names(),
                         returns("()")
                     ),
@@ -254,7 +256,7 @@ impl<'a> Pipeline<'_, 'a> {
                     .map_or("Vec<_>".into(), |(wrapper, ..)| wrapper.replace('\0', "Vec<_>"));
                 Frame {
                     head: format!(
-                        "let {list} = {iterator}.{tries}fold(|| {starts}, |{state}, {pattern}| {}",
+                        "let {list} = {iterator}.{tries}fold({init}, |{state}, {pattern}| {}",
                         returns("_")
                     ),
                     result: succeed(&names()).or(Some(names())),
