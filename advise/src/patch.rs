@@ -74,14 +74,19 @@ impl Study<'_> {
             if !files.contains_key(&change.file) {
                 let (source, unit) = (self.source(change.index)?.0, self.unit_of(&change.file)?);
                 let rewritten = source.rewritten(&draft.rewrites_in(&change.file))?;
-                // In a file that rustfmt leaves alone, it will touch only the new code.
+                // Rustfmt's layout is taken for the new code, if the code that it replaces had that.
                 let format = |contents: &[u8]| unit.formatted(&change.file, contents);
-                let is_formatted = source.language() == Language::Rust
-                    && format(source.bytes()).is_some_and(|same| same == source.bytes());
-                let formatted = if is_formatted { format(&rewritten) } else { None };
+                let formatted = (source.language() == Language::Rust).then(|| {
+                    diffy::merge_bytes(
+                        &format(source.bytes())?,
+                        source.bytes(),
+                        &format(&rewritten)?,
+                    )
+                    .ok()
+                });
                 files.insert(
                     change.file.clone(),
-                    (source.bytes().to_vec(), formatted.unwrap_or(rewritten)),
+                    (source.bytes().to_vec(), formatted.flatten().unwrap_or(rewritten)),
                 );
             }
             if let Threading::Manifest(path, contents) = &change.threading {

@@ -17,7 +17,7 @@ pub fn program(in_task: &str, after: &str) -> String {
 int main(int count, char **words) {{
     int sum = 0, n = count > 1 ? atoi(words[1]) : 40;
     for (int i = 0; i < n; i++) {{
-        usleep(1000);
+        usleep(2000);
         sum += i;{in_task}
     }}
     {after}
@@ -27,9 +27,10 @@ int main(int count, char **words) {{
 }
 
 pub fn advise(sandbox: &Sandbox, options: &[&str]) -> Ran {
-    sandbox.advisor(
-        &[&["advise", "--loop=prog.c:8", "--build", BUILD], options, &["--", "./prog"]].concat(),
-    )
+    let mut advise = sandbox.advisor_command(&["advise", "--loop=prog.c:8", "--build", BUILD]);
+    // A thread that spins loses its turn on a busy machine.
+    advise.env("OMP_WAIT_POLICY", "passive").args(options).args(["--", "./prog"]);
+    advise.output().unwrap().into()
 }
 
 fn advice(after: &str, options: &[&str]) -> (Sandbox, Value) {
@@ -57,7 +58,7 @@ fn another_result_or_status_drops_the_change() {
     let wrong = if_threaded("sum++;") + r#"printf("%d\n", sum);"#;
     assert_dropped(&advice(&wrong, &[]).1, "`781` in place of `780`");
     assert_dropped(&advice(&if_threaded("return 3;"), &[]).1, "status 3");
-    assert_dropped(&advice(&if_threaded("usleep(200000);"), &[]).1, "not faster");
+    assert_dropped(&advice(&if_threaded("usleep(400000);"), &[]).1, "not faster");
 }
 
 #[test]
@@ -92,7 +93,7 @@ fn every_run_gets_the_piped_input_and_a_reset_and_the_user_sees_the_first() {
     let after = r#"if (scanf("%d", &n) != 1 || !fopen("mark", "wx")) return 9; printf("%d\n", sum + n); return 4;"#;
     sandbox.write("prog.c", program("", after));
     let ran = sandbox.sh(&format!(
-        "echo 1000 | $ADVISOR advise --reset 'rm -f mark' --loop prog.c:8 --build '{BUILD}' -- ./prog || echo $?"
+        "echo 1000 | OMP_WAIT_POLICY=passive $ADVISOR advise --reset 'rm -f mark' --loop prog.c:8 --build '{BUILD}' -- ./prog || echo $?"
     ));
     assert_eq!(ran.stdout, "1780\n4\n");
     assert!(sandbox.report(&[])["patch"].is_string(), "{}", ran.stderr);

@@ -26,9 +26,9 @@ fn apply_refuses_changed_files_and_names_the_flag() {
 fn a_file_keeps_its_encoding_line_endings_and_tabs() {
     let sandbox = Sandbox::new();
     let text = program("", r#"printf("%d\n", sum);"#).replace("    ", "\t").replace('\n', "\r\n");
-    let (head, tail) = text.split_once("usleep(1000);").unwrap();
+    let (head, tail) = text.split_once("usleep(2000);").unwrap();
     let source =
-        [b"\xEF\xBB\xBF", head.as_bytes(), b"usleep(1000); /* caf\xE9 */", tail.as_bytes()]
+        [b"\xEF\xBB\xBF", head.as_bytes(), b"usleep(2000); /* caf\xE9 */", tail.as_bytes()]
             .concat();
     sandbox.write("my séance/prog.c", &source);
     let build = "gcc -O2 'my séance/prog.c' -o prog";

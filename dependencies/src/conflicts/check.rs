@@ -89,6 +89,8 @@ impl Tracker {
             };
             self.shadow.visit(address, size, false, |cell, at, mask| check.write(cell, at, mask));
         }
+        // Its next owner may ask for less, and then free these bytes again as slack.
+        self.forget(address, size);
     }
 }
 

@@ -9,7 +9,7 @@
 
 /* Tasks sleep, so threads gain however busy the machine is. */
 static int work(int i) {
-    usleep(1000);
+    usleep(2000);
     return (i * 37 + 11) % 23;
 }
 

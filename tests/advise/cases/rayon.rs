@@ -7,7 +7,7 @@ const N: usize = 40;
 
 /// Tasks sleep, so threads gain however busy the machine is.
 fn work(i: usize) -> usize {
-    std::thread::sleep(std::time::Duration::from_millis(1));
+    std::thread::sleep(std::time::Duration::from_millis(2));
     (i * 37 + 11) % 23
 }
 
@@ -158,6 +158,16 @@ fn own_field() {
     println!("{bodies:?}");
 }
 
+fn named_rows() {
+    let mut grid = [0; 2 * N];
+    let rows = grid.chunks_mut(2);
+    rows.enumerate().for_each(|(y, row)| {
+        // patched: par_chunks_mut
+        row[1] = work(y);
+    });
+    println!("{grid:?}");
+}
+
 fn not_send() {
     let table = Rc::new(vec![3; N]);
     let mut out = vec![0; N];
@@ -181,7 +191,7 @@ fn generator() {
 fn main() {
     let cases = [
         elements, rows, sum, pushes, scratch, fallible, chain, first_best, counts, prints, methods,
-        own_field, not_send, generator,
+        own_field, named_rows, not_send, generator,
     ];
     for word in std::env::args().skip(1) {
         cases[word.parse::<usize>().unwrap()]();

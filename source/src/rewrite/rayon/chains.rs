@@ -3,7 +3,7 @@
 use advisor_results::advise::Obstacle;
 use advisor_results::dependencies::{Cure, ProblemKind};
 
-use super::items::{gathered, parallel, renamed_call};
+use super::items::{gathered, named_source, parallel, renamed_call};
 use super::types::{combined, float_bits, is_idempotent, is_identity};
 use super::{Pipeline, Rewrite};
 use crate::Operator;
@@ -34,7 +34,14 @@ impl<'a> Pipeline<'_, 'a> {
             return Err(Obstacle::Remedy { variable: problem.site_variable.clone() });
         }
         let (source, guess) = (chain.source(), self.guess);
+        let named = named_source(chain.items).filter(|_| !guess.gathers);
+        let mut written = String::new();
+        if let Some((_, value)) = named {
+            written = parallel(value, &|_, text| text).ok_or(Obstacle::Form)?;
+            self.splices.replace(value.span(), &written);
+        }
         let finish = |link: Node<'a>, text: Option<String>| {
+            let text = named.filter(|(mention, _)| *mention == link).map(|_| link.text()).or(text);
             if link != source {
                 return text;
             }
@@ -63,7 +70,7 @@ impl<'a> Pipeline<'_, 'a> {
             self.reordered_bits = float_bits(&(turbofish + &declared.unwrap_or_default()), node);
         }
         self.splices.replace(node.span(), &code);
-        Ok(self.finish(code))
+        Ok(self.finish(written + &code))
     }
 }
 

@@ -24,8 +24,10 @@ pub(super) fn add_prelude(code: Node, splices: &mut Splices) {
     }
     let imports: Vec<_> =
         items.iter().filter(|item| matches!(item, syn::Item::Use(_))).map(span).collect();
-    if imports.iter().any(|import| file.text(import.clone()) == PRELUDE) {
-        return;
+    if let Some(known) = imports.iter().find(|&import| file.text(import.clone()).ends_with(PRELUDE))
+    {
+        // It may be behind a feature.
+        return splices.replace(known.start..known.end - PRELUDE.len(), "");
     }
     let indent_at = |offset| file.text(file.line_span(file.position(offset).line).start..offset);
     // It goes where rustfmt would sort it, in the first group of imports.

@@ -47,6 +47,21 @@ pub(super) fn gathered(items: Node) -> String {
     )
 }
 
+/// The iterator that `items` starts from, if a `let` names that for this use alone.
+pub(super) fn named_source(items: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    let mention = items.root()?;
+    let binding = mention.local()?;
+    let declare = binding.parent().filter(|declare| {
+        declare.name() == "let"
+            && declare.file.text(binding.end()..declare.end()).trim_start().starts_with('=')
+    })?;
+    let value = declare.initialiser().filter(|value| {
+        value.kind() == Kind::MethodCall
+            && [SOURCES, SAME_ADAPTORS].concat().contains(&value.name())
+    })?;
+    (binding.callable()?.mentions(binding).count() == 1).then_some((mention, value))
+}
+
 /// `finish` may add to, or replace, the text of any iterator on the way.
 pub(super) fn parallel<'a>(
     items: Node<'a>,
