@@ -55,7 +55,7 @@ fn table(report: &Report) -> Markup {
                             None => span.muted { "not traced" },
                         }
                     }
-                    td { (figure(found.predicted_speedup)) }
+                    td { (figure(found.possible_speedup())) }
                     td { strong { (figure(found.measured_speedup)) } }
                     td.left.folding { (prose::plain(&report.reason(found))) }
                 }

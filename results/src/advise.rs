@@ -197,6 +197,11 @@ impl Loop {
     pub fn verdict(&self) -> Verdict {
         self.trace.as_ref().map_or(Verdict::Unknown, |site| site.verdict)
     }
+
+    /// The prediction, unless the loop is serial: what that would gain is of no use to anyone.
+    pub fn possible_speedup(&self) -> Option<f64> {
+        self.predicted_speedup.filter(|_| self.verdict() != Verdict::Serial)
+    }
 }
 
 impl Evidence {

@@ -1,7 +1,7 @@
 //! The advice for a terminal: the answer, the loops, the patch, and what to do next.
 
-use advisor_results::advise::{Loop, Outcome, Patch};
-use advisor_results::dependencies::Verdict;
+use advisor_results::advise::{Loop, Patch};
+
 use anstyle::AnsiColor;
 use unicode_width::UnicodeWidthStr;
 
@@ -75,8 +75,7 @@ impl Report<'_> {
                 found.total_percent,
                 pad(width - place.width()),
                 pad(11 - name.len()),
-                // What a serial loop would gain is of no use to anyone.
-                figure(found.predicted_speedup.filter(|_| found.verdict() != Verdict::Serial)),
+                figure(found.possible_speedup()),
                 figure(found.measured_speedup)
             );
             let indent = textwrap::core::display_width(&lead);
