@@ -11,7 +11,7 @@ const COLLECTING_VERBS: [&str; 5] = ["survey", "suitability", "dependencies", "a
 /// Runs `advisor VERB OPTIONS -- cargo run --release -- ARGUMENTS`. `advisor VERB --help` lists the
 /// verb's own options.
 #[derive(clap::Parser)]
-#[command(bin_name = "cargo advisor", version, arg_required_else_help = true)]
+#[command(bin_name = "cargo advisor", version)]
 #[command(override_usage = "cargo advisor VERB [OPTIONS] [-- ARGUMENTS]")]
 struct Choice {
     /// Study this binary
@@ -98,7 +98,8 @@ fn main() -> ExitCode {
     // Cargo passes the subcommand's name first.
     let mut words: Vec<_> = std::env::args_os().skip(1).collect();
     words.drain(..usize::from(words.first().is_some_and(|first| first == "advisor")));
-    let mut cli = <Choice as clap::CommandFactory>::command();
+    let mut cli =
+        <Choice as clap::CommandFactory>::command().arg_required_else_help(words.is_empty());
     cli.build();
     let is_collecting =
         words.first().is_some_and(|verb| COLLECTING_VERBS.iter().any(|known| verb == known));

@@ -50,7 +50,7 @@ fn cargo_advisor_chooses_targets_and_features_as_cargo_does() {
         "Cargo.toml",
         "[package]\nname = 'tiny'\nedition = '2024'\n[features]\nloud = []\n[workspace]",
     );
-    sandbox.write("src/lib.rs", "");
+    sandbox.write("src/main.rs", r#"fn main() { println!("main") }"#);
     sandbox.write(
         "examples/greet.rs",
         r#"fn main() {
@@ -64,6 +64,7 @@ fn cargo_advisor_chooses_targets_and_features_as_cargo_does() {
         |arguments: &str| sandbox.sh(&format!("PATH='{folder}':$PATH cargo advisor {arguments}"));
     let ran = cargo("survey --example greet --interval 1 --features=loud -- --bin");
     assert_eq!(ran.stdout, "--bin true false\n");
+    assert_eq!(cargo("survey").stdout, "main\n");
     assert!(cargo("survey --test check").stdout.contains("test passes ... ok"));
     assert!(cargo("report r000 --view summary").stdout.contains("every 1.00 ms"));
 
