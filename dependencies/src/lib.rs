@@ -106,6 +106,7 @@ impl<'a> Traced<'a> {
         let (mut exit_code, mut observation) = (0, Observation::default());
         for launch in &self.marked.built.launches {
             let mut command = launch.preloading(&runtime(Role::Tracing)?);
+            advisor_program::collect_itt(&mut command)?;
             streams(&mut command)?;
             let threads;
             (exit_code, threads) = trace::run(command, plan)?;

@@ -24,7 +24,9 @@ pub use error::{BuildFailed, CannotRun};
 pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};
 pub use packages::fetched_package;
 pub use program::{Built, Program};
-pub use run::{Forwarding, Launch, Running, Runs, Streams, children_cpu_s, exit_code, interrupted};
+pub use run::{
+    Forwarding, Launch, Running, Runs, Streams, children_cpu_s, collect_itt, exit_code, interrupted,
+};
 pub use steps::CompiledUnit;
 pub use threaded::{Threading, use_threads};
 pub use variant::Variant;

@@ -16,6 +16,6 @@ mod unwind;
 
 pub use modules::{AddressSpace, CodeAddress, Mapping, Module, ModuleId, Modules};
 pub use registers::Registers;
-pub use resolve::{Expanded, Resolver, Step, is_pool_library};
+pub use resolve::{Expanded, Fork, Resolver, Role, Step, Written, is_pool_library};
 pub use sources::Sources;
 pub use unwind::{Ending, Memory, Stack, StackCopy, Unwinder};

@@ -17,6 +17,7 @@ use crate::{AddressSpace, CodeAddress, ModuleId, Modules, Registers};
 const MOST_FRAMES: usize = 1 << 20;
 /// The start-up code that follows an entry point often has no unwind rules.
 const ENTRY_CODE_BYTES: u64 = 96;
+const FARTHEST_FRAME_BYTES: u64 = 2048;
 
 pub trait Memory {
     fn word(&mut self, address: u64) -> Option<u64>;
@@ -115,6 +116,32 @@ impl Unwinder {
             (at, registers) = (next, caller);
         };
         Stack { addresses, ending }
+    }
+
+    /// For registers without the frame pointer, which code such as Rust's standard library needs.
+    /// Each place near the top of the stack that looks like a frame is tried for it.
+    pub fn unwind_without_frame_pointer(
+        &mut self,
+        modules: &Modules,
+        space: &AddressSpace,
+        mut registers: Registers,
+        memory: &mut impl Memory,
+    ) -> Stack {
+        let plain = self.unwind(modules, space, registers, memory);
+        let Some(top) = registers.stack_pointer().filter(|_| plain.ending == Ending::Lost) else {
+            return plain;
+        };
+        for frame in (top..top.saturating_add(FARTHEST_FRAME_BYTES)).step_by(8) {
+            let return_address = memory.word(frame.wrapping_add(8)).map(arch::code_pointer);
+            if return_address.and_then(|address| space.locate(address)).is_some() {
+                registers.set(FRAME_POINTER, Some(frame));
+                let guessed = self.unwind(modules, space, registers, memory);
+                if guessed.ending == Ending::Root {
+                    return guessed;
+                }
+            }
+        }
+        plain
     }
 
     fn method(&mut self, modules: &Modules, at: CodeAddress) -> Rc<Method> {

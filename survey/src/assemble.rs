@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use advisor_results::Warning;
 use advisor_results::survey::{
-    Cost, Frame, FrameId, Instruction, ScopeId, ScopeKind, Survey, Tally, Thread, ThreadId,
+    Cost, Frame, FrameId, IDLE_POOL, Instruction, ScopeId, ScopeKind, Survey, Tally, Thread,
+    ThreadId,
 };
 use advisor_stacks::{CodeAddress, Ending, Expanded, Resolver, Step};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::doubts;
+use crate::pools::{self, Placed, Standing};
 use crate::profile::Counts;
+use crate::{doubts, parallelism};
 
 /// Loops with a smaller share of the time are stored without their source and instructions.
 const DETAILED_SHARE: f64 = 0.002;
@@ -19,10 +21,18 @@ const LONGEST_STORED_LOOP: u32 = 2000;
 
 /// One distinct stack, over all threads.
 pub struct Sampled {
-    pub innermost: CodeAddress,
-    pub ending: Ending,
+    pub placed: Placed,
     pub expanded: Expanded,
+    /// Empty for a stack that was only seen blocked.
+    pub costs: Vec<(ThreadId, Cost)>,
     pub cpu_s: f64,
+    pub blocked_s: f64,
+}
+
+impl Sampled {
+    pub fn is_work(&self) -> bool {
+        self.cpu_s > 0.0 && !self.placed.is_waiting && self.placed.standing != Standing::Idle
+    }
 }
 
 type Frames = IndexSet<Frame, FxBuildHasher>;
@@ -31,26 +41,13 @@ pub fn assemble(counts: Counts, mut resolver: Resolver) -> (Survey, Vec<Warning>
     resolver.weigh(
         counts.costs.iter().map(|(&(_, stack), cost)| (&*counts.stacks[stack].0, cost.cpu_s)),
     );
-    let mut stacks: Vec<_> = counts
-        .stacks
-        .iter()
-        .map(|(addresses, ending)| {
-            let mut expanded = resolver.expand(addresses);
-            drop_start_up(&mut expanded.steps, &resolver);
-            if is_incomplete(*ending) {
-                expanded.steps.insert(0, placeholder(&mut resolver, "[callers unknown]"));
-            }
-            Sampled { innermost: addresses[0], ending: *ending, expanded, cpu_s: 0.0 }
-        })
-        .collect();
-
+    let (mut stacks, leading) = expand_all(&counts, &mut resolver);
     let mut frames = Frames::default();
-    let leaves: Vec<_> =
-        stacks.iter().map(|stack| intern(&mut frames, &stack.expanded.steps)).collect();
     let mut costs: BTreeMap<(ThreadId, FrameId), Cost> = BTreeMap::new();
-    for (&(thread, stack), &cost) in &counts.costs {
-        stacks[stack].cpu_s += cost.cpu_s;
-        *costs.entry((thread, leaves[stack])).or_default() += cost;
+    for stack in &stacks {
+        for &(thread, cost) in &stack.costs {
+            *costs.entry((thread, intern(&mut frames, &stack.expanded.steps))).or_default() += cost;
+        }
     }
     let mut threads = counts.threads;
     let sampled_s: f64 = stacks.iter().map(|stack| stack.cpu_s).sum();
@@ -80,14 +77,68 @@ pub fn assemble(counts: Counts, mut resolver: Resolver) -> (Survey, Vec<Warning>
         stacks.iter().filter(|stack| applies(stack)).fold(0.0, |sum, stack| sum + stack.cpu_s)
     };
     survey.quality.no_line_s = time_where(|stack| !stack.expanded.has_line);
-    survey.quality.incomplete_s = time_where(|stack| is_incomplete(stack.ending));
+    survey.quality.incomplete_s = time_where(|stack| is_incomplete(stack.placed.ending));
     survey.quality.unoptimised_s = time_where(|stack| stack.expanded.is_unoptimised);
-    count_exits(&mut survey, &stacks, &counts.successions);
+    let successions =
+        counts.successions.iter().filter_map(|&(from, to)| leading[from].zip(leading[to]));
+    count_exits(&mut survey, &stacks, successions);
+    parallelism::describe(&mut survey, &stacks, &leading, &counts.timeline);
+    stacks.retain(|stack| !stack.costs.is_empty());
     describe_machine_code(&mut survey, &stacks, &resolver);
     store_sources(&mut survey, &resolver);
     let warnings =
         doubts::warnings(&survey, &stacks, &resolver, is_much_unsampled.then_some(unsampled_s));
     (survey, warnings)
+}
+
+/// Also gives, for each counted stack, the index of its likeliest placing.
+fn expand_all(counts: &Counts, resolver: &mut Resolver) -> (Vec<Sampled>, Vec<Option<usize>>) {
+    let mut costs = vec![Vec::new(); counts.stacks.len()];
+    counts.costs.iter().for_each(|(&(thread, stack), &cost)| costs[stack].push((thread, cost)));
+    let (mut stacks, mut leading) = (Vec::new(), Vec::new());
+    for (id, placings) in pools::place(counts, resolver).into_iter().enumerate() {
+        leading.push((!placings.is_empty()).then_some(stacks.len()));
+        let mut taken = 0.0;
+        for placed in placings {
+            let (from, to) = (taken, taken + placed.share);
+            taken = to;
+            let part = |&(thread, whole): &(ThreadId, Cost)| {
+                let up_to = |share: f64| (whole.samples as f64 * share).round() as u64;
+                (
+                    thread,
+                    Cost { samples: up_to(to) - up_to(from), cpu_s: whole.cpu_s * placed.share },
+                )
+            };
+            let costs: Vec<_> = costs[id].iter().map(part).collect();
+            stacks.push(Sampled {
+                expanded: expand(&placed, resolver),
+                cpu_s: costs.iter().fold(0.0, |sum, (_, cost)| sum + cost.cpu_s),
+                blocked_s: counts.blocked_s.get(&id).map_or(0.0, |whole| whole * placed.share),
+                costs,
+                placed,
+            });
+        }
+    }
+    (stacks, leading)
+}
+
+fn expand(placed: &Placed, resolver: &mut Resolver) -> Expanded {
+    let mut expanded = resolver.expand(&placed.addresses);
+    let length = expanded.steps.len();
+    drop_start_up(&mut expanded.steps, resolver);
+    let root = match placed.standing {
+        Standing::Idle => {
+            expanded.steps.clear();
+            Some(IDLE_POOL)
+        }
+        Standing::Orphan { .. } => Some("[thread pool]"),
+        _ => is_incomplete(placed.ending).then_some("[callers unknown]"),
+    };
+    expanded.steps.splice(..0, root.map(|name| placeholder(resolver, name)));
+    if let Some(fork) = &mut expanded.fork {
+        fork.step = (fork.step + expanded.steps.len()).saturating_sub(length);
+    }
+    expanded
 }
 
 fn is_incomplete(ending: Ending) -> bool {
@@ -121,16 +172,23 @@ fn drop_start_up(steps: &mut Vec<Step>, resolver: &Resolver) {
     steps[0].inlined = false;
 }
 
-fn count_exits(survey: &mut Survey, stacks: &[Sampled], successions: &[(usize, usize)]) {
+fn count_exits(
+    survey: &mut Survey,
+    stacks: &[Sampled],
+    successions: impl Iterator<Item = (usize, usize)>,
+) {
     let loops_of = |stack: &Sampled| {
         let scopes = stack.expanded.steps.iter().map(|step| step.scope);
         scopes
             .filter(|&scope| survey.scope(scope).kind.is_loop())
             .collect::<IndexSet<_, FxBuildHasher>>()
     };
+    // A worker leaves the loops above its job whenever that ends.
     let pairs: Vec<_> = successions
-        .iter()
-        .map(|&(from, to)| (loops_of(&stacks[from]), loops_of(&stacks[to])))
+        .filter(|&(from, _)| {
+            !matches!(stacks[from].placed.standing, Standing::Job { borrowed: 1.. })
+        })
+        .map(|(from, to)| (loops_of(&stacks[from]), loops_of(&stacks[to])))
         .collect();
     for (before, after) in pairs {
         for scope in before {
@@ -146,7 +204,8 @@ fn describe_machine_code(survey: &mut Survey, stacks: &[Sampled], resolver: &Res
     let mut times: BTreeMap<ScopeId, BTreeMap<CodeAddress, f64>> = BTreeMap::new();
     for stack in stacks {
         if let Some(scope) = stack.expanded.running_loop {
-            *times.entry(scope).or_default().entry(stack.innermost).or_default() += stack.cpu_s;
+            *times.entry(scope).or_default().entry(stack.placed.addresses[0]).or_default() +=
+                stack.cpu_s;
         }
     }
     let least_s = survey.total().cpu_s * DETAILED_SHARE;

@@ -36,7 +36,11 @@ pub fn warnings(
         }
     };
     let share_ending = |ending| {
-        stacks.iter().filter(|stack| stack.ending == ending).map(|stack| stack.cpu_s).sum::<f64>()
+        stacks
+            .iter()
+            .filter(|stack| stack.placed.ending == ending)
+            .map(|stack| stack.cpu_s)
+            .sum::<f64>()
             / total.cpu_s
     };
 

@@ -14,11 +14,16 @@
 mod assemble;
 mod clock;
 mod doubts;
+mod itt;
+mod parallelism;
 mod perf;
+mod pools;
 mod profile;
 mod ptrace;
 mod recorder;
 mod schedule;
+mod sleepers;
+mod timeline;
 
 use std::path::PathBuf;
 use std::time::Duration;

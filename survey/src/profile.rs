@@ -20,6 +20,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::assemble::assemble;
+use crate::timeline::{Moment, Timeline};
 
 /// Enough pairs of consecutive samples to tell how long a hot loop's instances are.
 const MOST_SUCCESSIONS: usize = 8192;
@@ -34,6 +35,9 @@ pub struct Counts {
     /// Innermost address first, with recursion folded.
     pub stacks: IndexSet<(Box<[CodeAddress]>, Ending), FxBuildHasher>,
     pub costs: FxHashMap<(ThreadId, StackId), Cost>,
+    /// The time that threads were seen blocked in each stack, while another was running.
+    pub blocked_s: FxHashMap<StackId, f64>,
+    pub timeline: Timeline,
     pub threads: Vec<Thread>,
     /// An evenly spread selection of each thread's consecutive samples.
     pub successions: Vec<(StackId, StackId)>,
@@ -83,7 +87,11 @@ impl Profile {
         });
         Self {
             modules: Modules::default(),
-            counts: Counts { quality, ..Counts::default() },
+            counts: Counts {
+                timeline: Timeline::new(quality.interval_s),
+                quality,
+                ..Counts::default()
+            },
             collecting: true,
             unwinder: Unwinder::new(search_dirs),
             latest_stacks: FxHashMap::default(),
@@ -126,21 +134,49 @@ impl Profile {
         Stack { addresses: vec![innermost], ending: Ending::Root }
     }
 
-    pub fn add_sample(&mut self, thread: ThreadId, stack: &Stack, cpu: Duration) {
-        let Some((&innermost, callers)) = stack.addresses.split_first().filter(|_| self.collecting)
-        else {
-            return;
-        };
-        let callers: FoldedPath<_> = callers.iter().rev().copied().collect();
+    pub fn unwind_blocked(
+        &mut self,
+        space: &AddressSpace,
+        registers: Registers,
+        memory: &mut impl Memory,
+    ) -> Stack {
+        self.unwinder.unwind_without_frame_pointer(&self.modules, space, registers, memory)
+    }
+
+    pub fn intern(&mut self, stack: &Stack, time: Duration) -> StackId {
+        let callers: FoldedPath<_> = stack.addresses.iter().skip(1).rev().copied().collect();
+        let innermost = stack.addresses.first().copied().unwrap_or(Modules::UNKNOWN);
         let addresses =
             [innermost].into_iter().chain(callers.into_vec().into_iter().rev()).collect();
-        let (id, _) = self.counts.stacks.insert_full((addresses, stack.ending));
+        let (id, is_new) = self.counts.stacks.insert_full((addresses, stack.ending));
+        self.counts.timeline.first_seen.extend(is_new.then_some(time));
+        id
+    }
+
+    pub fn add_blocked_stack(
+        &mut self,
+        thread: ThreadId,
+        stack: StackId,
+        time: Duration,
+        blocked: Duration,
+    ) {
+        *self.counts.blocked_s.entry(stack).or_default() += blocked.as_secs_f64();
+        let moment = Moment { time_s: time.as_secs_f64(), thread, stack, cpu_s: 0.0 };
+        self.counts.timeline.add(moment);
+    }
+
+    pub fn add_sample(&mut self, thread: ThreadId, stack: &Stack, time: Duration, cpu: Duration) {
+        if !self.collecting {
+            return;
+        }
+        let id = self.intern(stack, time);
+        let (time_s, cpu_s) = (time.as_secs_f64(), cpu.as_secs_f64());
+        self.counts.timeline.add(Moment { time_s, thread, stack: id, cpu_s });
         if self.samples.is_multiple_of(SAMPLES_PER_PREPARATION) {
             self.send(Work::Stack(self.counts.stacks[id].0.clone()));
         }
         self.samples += 1;
-        *self.counts.costs.entry((thread, id)).or_default() +=
-            Cost { samples: 1, cpu_s: cpu.as_secs_f64() };
+        *self.counts.costs.entry((thread, id)).or_default() += Cost { samples: 1, cpu_s };
         if let Some(previous) = self.latest_stacks.insert(thread, id) {
             self.add_succession(previous, id);
         }

@@ -7,15 +7,19 @@ use std::time::Duration;
 use advisor_program::{Built, CompiledUnit, Running, Streams};
 use advisor_results::survey::{Quality, Sampler};
 use advisor_results::{Language, Warning};
+use advisor_runtime::itt::log::Event;
 use advisor_source::Unit;
 use advisor_stacks::live::procfs::{self, Family, Task};
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use rustc_hash::FxHashMap;
 
+use crate::itt::IttLog;
 use crate::perf::{Events, Stream, Weighting};
 use crate::profile::Profile;
 use crate::ptrace::{self, Tracer};
 use crate::schedule::Schedule;
+use crate::sleepers::Sleepers;
 use crate::{Options, Outcome, SamplerChoice, clock};
 
 /// The longest sleep, which bounds how late the end of the program or of a pause is noticed.
@@ -26,7 +30,11 @@ const HOW_TO_ALLOW: &str = "allow perf with `sysctl kernel.perf_event_paranoid=2
 
 /// Runs each of the build's launches, stopping after one that fails as cargo does.
 pub fn run(built: &Built, options: &Options, streams: Streams) -> Result<Outcome> {
-    let units = built.units.iter().filter(|unit| unit.language != Language::Rust).map(source_unit);
+    let units = built
+        .units
+        .iter()
+        .filter(|unit| unit.language != Language::Rust)
+        .map(CompiledUnit::for_parser);
     let mut recorder = Recorder::new(options, units.collect(), |period| {
         Events::for_children(period, options.stacks)
     })?;
@@ -35,6 +43,7 @@ pub fn run(built: &Built, options: &Options, streams: Streams) -> Result<Outcome
     for launch in &built.launches {
         let mut command = launch.command();
         streams(&mut command)?;
+        recorder.itt.connect(&mut command)?;
         let running = Running::spawn(command)?;
         let pid = running.id().cast_signed();
         recorder.tracer.set_child(pid);
@@ -84,17 +93,16 @@ pub fn attach(pid: i32, options: &Options) -> Result<Outcome> {
     Ok(Outcome { command, ..recorder.finish()? })
 }
 
-fn source_unit(unit: &CompiledUnit) -> Unit {
-    let args = unit.args.iter().map(|arg| arg.to_string_lossy().into_owned());
-    Unit { main_file: unit.main_file.clone(), dir: unit.dir.clone(), args: args.collect() }
-}
-
 struct Recorder {
     period: Duration,
     perf: Option<(Events, Stream)>,
     tracer: Tracer,
     schedule: Schedule,
     profile: Profile,
+    itt: IttLog,
+    /// By thread id. They replace those that the kernel has.
+    given_names: FxHashMap<i32, String>,
+    sleepers: Sleepers,
 }
 
 impl Recorder {
@@ -137,6 +145,9 @@ impl Recorder {
             tracer: Tracer::new(options.interval),
             schedule: Schedule::new(options)?,
             profile,
+            itt: IttLog::new()?,
+            given_names: FxHashMap::default(),
+            sleepers: Sleepers::default(),
         })
     }
 
@@ -156,12 +167,32 @@ impl Recorder {
                 _ => self.tracer.tick(&mut self.profile),
             }
             done = is_done();
-            let now = clock::now();
-            self.read_perf(now);
-            self.schedule.advance(now - std::mem::replace(&mut previous, now));
+            let (start, now) = (previous, clock::now());
+            for entry in self.itt.take() {
+                let time = Duration::from_nanos(entry.nanoseconds).clamp(previous, now);
+                self.advance(&mut previous, time);
+                match entry.event {
+                    Event::Pause => self.schedule.set_paused(true),
+                    Event::Resume => self.schedule.set_paused(false),
+                    Event::Detach => self.schedule.detach(),
+                    Event::ThreadName(name) => _ = self.given_names.insert(entry.tid, name),
+                }
+                self.profile.collecting = self.schedule.is_collecting();
+            }
+            self.advance(&mut previous, now);
+            let activities = match &self.perf {
+                Some((_, stream)) => stream.activities(),
+                None => self.tracer.activities(),
+            };
+            self.sleepers.look(activities, now - start, &mut self.profile);
             done |= self.schedule.is_over();
         }
         self.tracer.finish(&mut self.profile);
+    }
+
+    fn advance(&mut self, previous: &mut Duration, time: Duration) {
+        self.read_perf(time);
+        self.schedule.advance(time - std::mem::replace(previous, time));
     }
 
     fn read_perf(&mut self, now: Duration) {
@@ -175,6 +206,11 @@ impl Recorder {
     fn finish(mut self) -> Result<Outcome> {
         let counts = &mut self.profile.counts;
         counts.elapsed = self.schedule.collected;
+        for thread in &mut counts.threads {
+            if let Some(name) = self.given_names.get(&thread.tid) {
+                thread.name.clone_from(name);
+            }
+        }
         if self.perf.is_some() && self.tracer.samples > 0 {
             counts.quality.sampler = Sampler::PerfAndPtrace;
         }

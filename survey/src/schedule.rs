@@ -10,6 +10,7 @@ use crate::Options;
 
 pub struct Schedule {
     paused: bool,
+    is_detached: bool,
     toggled: Arc<AtomicBool>,
     /// What is left of the wait before collection resumes by itself.
     resume_in: Option<Duration>,
@@ -27,6 +28,7 @@ impl Schedule {
         }
         Ok(Self {
             paused: options.start_paused || options.resume_after.is_some(),
+            is_detached: false,
             toggled,
             resume_in: options.resume_after,
             limit: options.duration,
@@ -47,11 +49,21 @@ impl Schedule {
         self.paused ^= self.toggled.swap(false, Ordering::Relaxed);
     }
 
+    /// As the program asks through ITT, which overrides a wait for resuming.
+    pub fn set_paused(&mut self, is_paused: bool) {
+        (self.paused, self.resume_in) = (is_paused, None);
+        self.has_gaps |= is_paused;
+    }
+
+    pub fn detach(&mut self) {
+        (self.is_detached, self.has_gaps) = (true, true);
+    }
+
     pub fn is_collecting(&self) -> bool {
         !self.paused && !self.is_over()
     }
 
     pub fn is_over(&self) -> bool {
-        self.limit.is_some_and(|limit| self.collected >= limit)
+        self.is_detached || self.limit.is_some_and(|limit| self.collected >= limit)
     }
 }

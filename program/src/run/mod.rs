@@ -63,6 +63,12 @@ impl Launch {
     }
 }
 
+/// Makes Advisor the collector of a program that was built with Intel's headers.
+pub fn collect_itt(command: &mut Command) -> Result<()> {
+    command.env(advisor_runtime::itt::LIBRARY, crate::runtime(crate::Role::Itt)?);
+    Ok(())
+}
+
 pub(crate) fn change_env(command: &mut Command, changes: &[OsString]) {
     for change in changes {
         match change.split_at_first(b'=') {

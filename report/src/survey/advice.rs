@@ -42,9 +42,18 @@ pub(super) fn text(invocation: &Invocation, selection: &Selection) -> String {
     let adviser = Adviser { invocation, selection, tree: Tree::top_down(selection) };
     let mut entries: Vec<_> =
         adviser.nests().iter().take(MOST_NESTS).map(|nest| adviser.describe(nest)).collect();
-    entries.extend(adviser.recursion().or_else(|| adviser.sibling_calls()));
+    // Whether calls already run side by side is not known, as it is for loops.
+    if !selection.has_threaded_loop {
+        entries.extend(adviser.recursion().or_else(|| adviser.sibling_calls()));
+    }
     match entries.is_empty() {
         true if selection.paths.is_empty() => String::new(),
+        true if selection.has_threaded_loop => {
+            let command = next_command(invocation, &["waits"]);
+            format!(
+                "No serial loop takes much of the time. To see what the threads wait for:\n  {command}\n"
+            )
+        }
         true => "No loop takes enough of the time to be worth threading.\n".to_owned(),
         false => format!("{BOLD}Worth a look{BOLD:#}\n{}", entries.concat()),
     }
@@ -64,8 +73,8 @@ impl Adviser<'_> {
     fn nests(&self) -> Vec<Nest> {
         let hot = rows::loops(self.selection).into_iter().filter_map(|row| {
             let id = self.loop_id(row.item)?;
-            self.selection
-                .is_hot(self.scope(id), row.total_s)
+            let scope = self.scope(id);
+            (self.selection.is_hot(scope, row.total_s) && !scope.is_threaded())
                 .then(|| self.nest_of_one(id, row.total_s))
         });
         let mut hot: Vec<_> = hot.collect();
@@ -94,8 +103,12 @@ impl Adviser<'_> {
             };
             nest_of.insert(id, index);
         }
-        nests.retain(|nest| nest.depth == 0 || self.short_instance_s(nest.outer).is_none());
-        nests.sort_by_key(|nest| self.selection.percent(nest.total_s) < MUCH_PERCENT);
+        let is_in_serial_loop = |nest: &Nest| {
+            nest.depth > 0 && !nest.within.is_some_and(|within| self.scope(within).is_threaded())
+        };
+        nests
+            .retain(|nest| !is_in_serial_loop(nest) || self.short_instance_s(nest.outer).is_none());
+        nests.sort_by_key(|nest| self.selection.serial_percent(nest.total_s) < MUCH_PERCENT);
         nests
     }
 
@@ -178,6 +191,12 @@ impl Adviser<'_> {
             nest.total_s,
             &format!("{} at {}{within}", Label::of(scope).name, self.place(nest.outer)),
         );
+        if self.selection.has_threaded_loop {
+            let percent = self.selection.serial_percent(nest.total_s);
+            text += &format!(
+                "{INDENT}It is still serial, and takes {percent:.0}% of the elapsed time.\n"
+            );
+        }
         if let Some(longest_s) = self.short_instance_s(nest.outer) {
             let sentence = format!(
                 "It runs for at most {} at a time, which may be too short for threads.",

@@ -1,7 +1,7 @@
 //! The survey's JSON.
 
 use advisor_results::Record;
-use advisor_results::survey::ScopeKind;
+use advisor_results::survey::{ScopeKind, Threading};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -48,6 +48,8 @@ struct Node<'a> {
 struct LoopFacts {
     vector_bits: Option<u32>,
     from_source: bool,
+    threading: Option<Threading>,
+    cores: Option<f64>,
 }
 
 pub(super) fn report(record: &Record, selection: &Selection) -> Result<String> {
@@ -114,6 +116,8 @@ fn node<'a>(selection: &Selection<'a>, item: Item, self_s: f64, total_s: f64) ->
         loop_facts: label.scope.filter(|_| label.is_loop()).map(|scope| LoopFacts {
             vector_bits: scope.vector_bits,
             from_source: scope.kind != ScopeKind::MachineLoop,
+            threading: scope.parallelism.map(|found| found.threading),
+            cores: scope.parallelism.map(|found| found.cores),
         }),
         children: None,
         name: label.name,

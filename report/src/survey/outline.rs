@@ -148,7 +148,7 @@ fn entry(selection: &Selection, item: Item, paths: &[&str]) -> Entry {
             }
             _ => printable(&label.name),
         },
-        note: label.scope.map(table::note).unwrap_or_default(),
+        note: label.scope.map(table::note_with_cores).unwrap_or_default(),
         origin: printable(&label.origin()),
         kind: match label.scope.map(|scope| scope.kind) {
             Some(ScopeKind::MachineLoop) => "machine-loop",

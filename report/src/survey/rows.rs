@@ -158,7 +158,7 @@ fn flat<'a>(
     }
     rows.retain(|row| {
         let scope = selection.label(row.item).scope;
-        selection.percent(row.total_s) >= selection.options.threshold
+        selection.importance(scope, row.total_s) >= selection.options.threshold
             && scope.is_none_or(|scope| selection.has_name(scope) && selection.has_module(scope))
     });
     rows

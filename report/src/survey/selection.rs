@@ -50,14 +50,23 @@ pub(super) struct Selection<'a> {
     pub paths: Vec<Path>,
     /// Of the whole run, which every percentage refers to.
     pub cpu_s: f64,
+    pub has_threaded_loop: bool,
+    serial_weight: f64,
     processes: usize,
 }
 
 impl<'a> Selection<'a> {
     pub fn new(survey: &'a Survey, options: &'a Options) -> Result<Self> {
         ensure!(survey.is_consistent(), "the result is damaged; collect it again");
-        let mut selection =
-            Self { survey, options, paths: Vec::new(), cpu_s: survey.total().cpu_s, processes: 0 };
+        let mut selection = Self {
+            survey,
+            options,
+            paths: Vec::new(),
+            cpu_s: survey.total().cpu_s,
+            has_threaded_loop: survey.has_threaded_loop(),
+            serial_weight: survey.serial_weight(),
+            processes: 0,
+        };
         let mut processes: BTreeMap<_, f64> = BTreeMap::new();
         for tally in &survey.tallies {
             let thread = &survey.threads[tally.thread.0];
@@ -115,8 +124,20 @@ impl<'a> Selection<'a> {
         if self.cpu_s > 0.0 { (100.0 * cpu_s / self.cpu_s).min(100.0) } else { 0.0 }
     }
 
+    /// Of the elapsed time, for what runs on one thread.
+    pub fn serial_percent(&self, cpu_s: f64) -> f64 {
+        self.percent(cpu_s * self.serial_weight)
+    }
+
+    /// The percentage by which a row matters: a serial loop holds up all the cores.
+    pub fn importance(&self, scope: Option<&Scope>, total_s: f64) -> f64 {
+        let is_serial_loop =
+            scope.is_some_and(|scope| scope.kind.is_loop() && !scope.is_threaded());
+        if is_serial_loop { self.serial_percent(total_s) } else { self.percent(total_s) }
+    }
+
     pub fn is_hot(&self, scope: &Scope, total_s: f64) -> bool {
-        scope.kind.is_loop() && self.percent(total_s) >= HOT_PERCENT
+        scope.kind.is_loop() && self.importance(Some(scope), total_s) >= HOT_PERCENT
     }
 
     fn visible(&self, stack: &[Frame]) -> Vec<Frame> {

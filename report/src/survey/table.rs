@@ -1,6 +1,6 @@
 //! Rows as text and as CSV.
 
-use advisor_results::survey::{Scope, ScopeKind};
+use advisor_results::survey::{Parallelism, Scope, ScopeKind, Threading};
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
@@ -25,8 +25,13 @@ pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
     let labels: Vec<_> = rows.iter().map(|row| selection.label(row.item)).collect();
     let places: Vec<_> =
         labels.iter().map(|label| shortened(&label.origin(), WIDEST_PLACE)).collect();
-    let room =
-        WIDTH - FIGURES_WIDTH - 1 - places.iter().map(|place| place.width()).max().unwrap_or(0);
+    let has_cores = selection.has_threaded_loop && labels.iter().any(Label::is_loop);
+    let cores_column = |text: &str| if has_cores { format!("{text:>6}  ") } else { String::new() };
+    let room = WIDTH
+        - FIGURES_WIDTH
+        - cores_column("").len()
+        - 1
+        - places.iter().map(|place| place.width()).max().unwrap_or(0);
     let is_cramped = |(row, label): (&Row, &Label)| {
         let least_name = label.name.width().min(COMFORTABLE_NAME);
         branches(&row.continues, false).width()
@@ -58,7 +63,8 @@ pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
     };
     let width =
         names.iter().map(|name| name.width()).max().unwrap_or(0).min(room).max(subject.len());
-    let header = format!(" Total    Self  CPU time  Hot  {subject:width$} {place}");
+    let header =
+        format!(" Total    Self  CPU time  Hot  {}{subject:width$} {place}", cores_column("Cores"));
     let mut text = format!("{BOLD}{}{BOLD:#}\n", header.trim_end());
     for (((row, label), name), place) in rows.iter().zip(&labels).zip(names).zip(places) {
         let is_hot = label.scope.is_some_and(|scope| selection.is_hot(scope, row.total_s));
@@ -66,8 +72,11 @@ pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
         let (total, own) = (selection.percent(row.total_s), selection.percent(row.self_s));
         let padding = " ".repeat(width.saturating_sub(name.width()));
         let line = format!(
-            "{total:5.1}%  {own:5.1}%  {:>8}   {mark}   {name}{padding} {place}",
-            seconds(row.total_s)
+            "{total:5.1}%  {own:5.1}%  {:>8}   {mark}   {}{name}{padding} {place}",
+            seconds(row.total_s),
+            cores_column(
+                &label.scope.and_then(|scope| scope.parallelism).map(cores).unwrap_or_default()
+            )
         );
         text += line.trim_end();
         text.push('\n');
@@ -78,6 +87,11 @@ pub(super) fn text(selection: &Selection, rows: &[Row], view: View) -> String {
         .any(|scope| scope.kind == ScopeKind::MachineLoop)
     {
         text += "* marks a loop that was found in machine code, not in the source.\n";
+    }
+    let parallelisms = labels.iter().filter_map(|label| label.scope?.parallelism);
+    if parallelisms.map(|found| found.threading).any(|it| it == Threading::AroundParallel) {
+        text +=
+            "Cores in brackets: one thread runs the loop, and starts parallel work within it.\n";
     }
     if rows.iter().any(|row| row.follows_gap) {
         text +=
@@ -95,6 +109,28 @@ fn branches(continues: &[bool], is_narrow: bool) -> String {
     let Some((&more, above)) = continues.split_last() else { return String::new() };
     let above = above.iter().map(|&more| if more { through } else { past });
     above.chain([if more { fork } else { end }]).collect()
+}
+
+fn cores(Parallelism { threading, cores }: Parallelism) -> String {
+    match threading {
+        Threading::Serial => "serial".to_owned(),
+        Threading::Parallel => format!("{cores:.1}"),
+        Threading::AroundParallel => format!("({cores:.1})"),
+    }
+}
+
+/// As [`note`], for a table that has no column of cores.
+pub(super) fn note_with_cores(scope: &Scope) -> String {
+    note(scope)
+        + &match scope.parallelism {
+            Some(Parallelism { threading: Threading::Parallel, cores }) => {
+                format!(" (parallel, {cores:.1} cores)")
+            }
+            Some(Parallelism { threading: Threading::AroundParallel, cores }) => {
+                format!(" (around parallel work, {cores:.1} cores)")
+            }
+            _ => String::new(),
+        }
 }
 
 /// What is said after a loop's name.
@@ -137,10 +173,13 @@ pub(super) fn csv(selection: &Selection, rows: &[Row]) -> Result<String> {
         "total_percent",
         "hot",
         "vector_bits",
+        "threading",
+        "cores",
     ];
     let number = |value: Option<u32>| value.map(|value| value.to_string()).unwrap_or_default();
     let cells = |row: &Row| {
         let label = selection.label(row.item);
+        let parallelism = label.scope.and_then(|scope| scope.parallelism);
         vec![
             row.continues.len().to_string(),
             kind_of(row.item, &label).to_owned(),
@@ -154,6 +193,12 @@ pub(super) fn csv(selection: &Selection, rows: &[Row]) -> Result<String> {
             format!("{:.2}", selection.percent(row.total_s)),
             label.scope.is_some_and(|scope| selection.is_hot(scope, row.total_s)).to_string(),
             number(label.scope.and_then(|scope| scope.vector_bits)),
+            parallelism
+                .and_then(|found| {
+                    Some(serde_json::to_value(found.threading).ok()?.as_str()?.to_owned())
+                })
+                .unwrap_or_default(),
+            parallelism.map(|found| format!("{:.2}", found.cores)).unwrap_or_default(),
         ]
     };
     formats::csv(&header, rows.iter().map(cells))

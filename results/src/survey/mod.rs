@@ -13,6 +13,9 @@ use serde::{Deserialize, Serialize};
 
 pub use recursion::FoldedPath;
 
+/// The placeholder for the time that a pool's workers spend spinning between jobs.
+pub const IDLE_POOL: &str = "[idle thread pool]";
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
     /// While samples were being collected.
@@ -231,6 +234,17 @@ impl Survey {
         let mut total = Cost::default();
         self.tallies.iter().for_each(|tally| total += tally.cost);
         total
+    }
+
+    /// Whether some loop already uses threads.
+    pub fn has_threaded_loop(&self) -> bool {
+        self.scopes.iter().any(Scope::is_threaded)
+    }
+
+    /// How many times greater a serial loop's share of the elapsed time is than that of the CPU time.
+    pub fn serial_weight(&self) -> f64 {
+        let cores = self.total().cpu_s / self.elapsed_s;
+        if self.has_threaded_loop() && cores.is_finite() { cores.max(1.0) } else { 1.0 }
     }
 
     /// The cost of each scope with all that it calls, by [`ScopeId`]. Recursion counts once.

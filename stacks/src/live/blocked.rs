@@ -22,7 +22,7 @@ pub struct BlockedCall {
 }
 
 impl BlockedCall {
-    /// The frame pointer is not among them, so unwinding ends at a frame that needs it.
+    /// The frame pointer is not among them.
     pub fn registers(&self) -> Registers {
         let mut registers = Registers::new(self.pc, []);
         registers.set(STACK_POINTER, Some(self.stack_pointer));

@@ -11,9 +11,11 @@
 mod code;
 mod names;
 mod place;
+mod pools;
 mod scopes;
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use advisor_debuginfo::FileAddress;
@@ -26,6 +28,7 @@ use crate::{CodeAddress, Module, ModuleId, Sources};
 use code::Code;
 pub use names::is_pool_library;
 use place::{Call, Place, Placer};
+pub use pools::{Role, Written};
 use scopes::Scopes;
 
 /// A function or loop on a stack.
@@ -45,6 +48,16 @@ pub struct Expanded {
     pub is_unoptimised: bool,
     /// The loop whose own machine code, or the standard library's on its behalf, was running.
     pub running_loop: Option<ScopeId>,
+    pub fork: Option<Fork>,
+}
+
+/// Where a stack first passes from the program's own code into a pool that may share work out.
+#[derive(Debug, Clone, Copy)]
+pub struct Fork {
+    /// The first of the steps that are shared out.
+    pub step: usize,
+    /// How many of the outermost addresses lead up to it.
+    pub addresses: usize,
 }
 
 pub struct Resolver {
@@ -107,20 +120,38 @@ impl Resolver {
         let outermost_first = addresses.iter().enumerate().rev();
         let places: Vec<_> =
             outermost_first.map(|(depth, &at)| self.place(at, depth == 0)).collect();
-        let calls: Vec<_> =
-            places.iter().flat_map(|place| place.calls.iter().enumerate()).collect();
-        let mut steps = Vec::new();
-        let mut holders: FxHashMap<ScopeId, ScopeId> = FxHashMap::default();
-        for (index, &(level, call)) in calls.iter().enumerate() {
+        let calls = places.iter().zip(1..).flat_map(|(place, depth)| {
+            place.calls.iter().enumerate().map(move |(level, call)| (call, level, depth))
+        });
+        let calls: Vec<_> = calls.collect();
+        let (mut steps, mut fork, mut is_from_pool) = (Vec::new(), None, false);
+        let mut holders: FxHashMap<ScopeId, Option<ScopeId>> = FxHashMap::default();
+        for (index, &(call, level, depth)) in calls.iter().enumerate() {
+            // A task runs apart from the loop that spawned it.
+            for &scope in call.around.iter().filter(|_| is_from_pool) {
+                if let Entry::Vacant(unseen) = holders.entry(scope) {
+                    unseen.insert(None);
+                    steps.push(Step { scope, line: call.line, inlined: false });
+                }
+            }
+            is_from_pool = self.is_pool(call) || is_from_pool && !self.is_own(call);
             steps.push(Step { scope: call.function, line: call.line, inlined: level > 0 });
             // `for row in load()` and `load().iter().sum()` call `load` before they loop.
-            let runs_once = calls.get(index + 1).is_some_and(|(_, callee)| !callee.may_iterate);
+            let runs_once = calls.get(index + 1).is_some_and(|(callee, ..)| !callee.may_iterate);
             let entered = call.loops.len() - if runs_once { call.headers } else { 0 };
             for &scope in &call.loops[..entered] {
                 // A closure is within the span of the loop that calls it.
-                if *holders.entry(scope).or_insert(call.function) == call.function {
+                if *holders.entry(scope).or_insert(Some(call.function)) == Some(call.function) {
                     steps.push(Step { scope, line: call.line, inlined: false });
                 }
+            }
+            let callees = calls[index + 1..].iter().map(|&(callee, ..)| callee);
+            if fork.is_none()
+                && self.is_own(call)
+                && self.shares_out(callees.take_while(|callee| !self.is_own(callee)))
+            {
+                let is_chain = self.scope(steps[steps.len() - 1].scope).kind == ScopeKind::Chain;
+                fork = Some(Fork { step: steps.len() - usize::from(is_chain), addresses: depth });
             }
         }
         let is_own = |call: &Call| self.scope(call.function).kind != ScopeKind::LibraryFunction;
@@ -129,6 +160,7 @@ impl Resolver {
             has_line: innermost_own.is_none_or(|place| place.has_line),
             is_unoptimised: innermost_own.is_some_and(|place| place.is_unoptimised),
             running_loop: self.running_loop(&steps),
+            fork,
             steps,
         }
     }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use advisor_results::survey::{Scope, ScopeKind};
+
 /// Generic arguments longer than this are left out.
 const LONGEST_ARGUMENTS: usize = 20;
 
@@ -25,13 +27,30 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "libstdc++",
 ];
 const POOL_LIBRARIES: &[&str] = &["libgomp", "libiomp", "libomp.", "libomp-", "libtbb."];
-const LIBRARY_NAMESPACES: &[&str] =
-    &["std::", "core::", "alloc::", "hashbrown::", "__", "_dl_", "_int_", "_IO_"];
+const LIBRARY_NAMESPACES: &[&str] = &[
+    "std::",
+    "core::",
+    "alloc::",
+    "hashbrown::",
+    "__",
+    "_dl_",
+    "_int_",
+    "_IO_",
+    "crossbeam_deque::",
+    "crossbeam_epoch::",
+];
 /// The crates and headers of thread pools count as the standard library does.
-const POOL_NAMESPACES: &[&str] =
-    &["rayon::", "rayon_core::", "crossbeam_deque::", "crossbeam_epoch::", "tbb::"];
-const POOL_FOLDERS: &[&str] =
-    &["/rayon-1.", "/rayon-core-1.", "/crossbeam-deque-0.", "/crossbeam-epoch-0.", "/oneapi/tbb/"];
+const POOL_NAMESPACES: &[&str] = &["rayon::", "rayon_core::", "tbb::"];
+const POOL_FOLDERS: &[&str] = &[
+    "/rayon-1.",
+    "/rayon-core-1.",
+    "/vendor/rayon/",
+    "/vendor/rayon-core/",
+    "/oneapi/tbb/",
+    "/include/tbb/",
+];
+/// What rayon is built on. Programs also use it without a pool.
+const QUEUE_FOLDERS: &[&str] = &["/crossbeam-deque-0.", "/crossbeam-epoch-0."];
 
 /// Whether it is the library of OpenMP or TBB.
 pub fn is_pool_library(module: &Path) -> bool {
@@ -41,7 +60,16 @@ pub fn is_pool_library(module: &Path) -> bool {
 
 pub(super) fn is_pool_source(file: &Path) -> bool {
     let file = file.to_string_lossy();
-    POOL_FOLDERS.iter().any(|folder| file.contains(folder))
+    POOL_FOLDERS.iter().chain(QUEUE_FOLDERS).any(|folder| file.contains(folder))
+}
+
+/// Whether it is a function of rayon, OpenMP or TBB.
+pub(super) fn is_pool(scope: &Scope) -> bool {
+    let is_in_folder = |file: &String| POOL_FOLDERS.iter().any(|folder| file.contains(folder));
+    scope.kind == ScopeKind::LibraryFunction
+        && (POOL_NAMESPACES.iter().any(|prefix| scope.function.starts_with(prefix))
+            || scope.file.as_ref().is_some_and(is_in_folder)
+            || is_pool_library(Path::new(&scope.module)))
 }
 
 pub(super) fn is_runtime_library(module: &Path) -> bool {

@@ -24,6 +24,8 @@ pub(super) struct Call {
     pub line: u32,
     /// Outermost first.
     pub loops: Vec<ScopeId>,
+    /// The loops that the function itself is written in, as a closure is. Outermost first.
+    pub around: Vec<ScopeId>,
     /// How many of the innermost loops have the call in their header, where it may run just once.
     pub headers: usize,
     pub may_iterate: bool,
@@ -37,6 +39,7 @@ impl Call {
             function,
             line: 0,
             loops: Vec::new(),
+            around: Vec::new(),
             headers: 0,
             may_iterate: true,
             needs_machine_loops: false,
@@ -176,9 +179,7 @@ impl Placer<'_> {
         for found in outline.loops_at(position(location)) {
             let surrounds_function =
                 found.start.line < frame.function_line && frame.function_line <= found.end.line;
-            if surrounds_function {
-                continue;
-            }
+
             let kind = if found.kind == LoopKind::Chain {
                 ScopeKind::Chain
             } else {
@@ -192,7 +193,12 @@ impl Placer<'_> {
                 end_line: found.end.line,
                 ..Scope::new(kind, holder, &self.code.path)
             };
-            call.loops.push(self.scopes.intern(scope, Some(&source)));
+            let id = self.scopes.intern(scope, Some(&source));
+            if surrounds_function {
+                call.around.push(id);
+                continue;
+            }
+            call.loops.push(id);
             let is_header = outline.may_precede(found, position(location), text);
             call.headers = if is_header { call.headers + 1 } else { 0 };
         }

@@ -23,6 +23,8 @@ pub(super) struct Scopes {
     pub all: Vec<Scope>,
     /// The source of each scope that has one.
     pub sources: Vec<Option<Rc<Source>>>,
+    /// Whether each scope is a thread pool's.
+    pub are_pools: Vec<bool>,
     ids: FxHashMap<Key, ScopeId>,
 }
 
@@ -37,6 +39,7 @@ impl Scopes {
             column: scope.column,
         };
         *self.ids.entry(key).or_insert_with(|| {
+            self.are_pools.push(super::names::is_pool(&scope));
             self.all.push(scope);
             self.sources.push(source.cloned());
             ScopeId(self.all.len() - 1)

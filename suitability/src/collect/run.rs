@@ -10,6 +10,7 @@ use advisor_runtime::timing::{self, Recording, clock};
 use anyhow::Result;
 use memmap2::MmapOptions;
 
+use super::places::Places;
 use super::timings::Timings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +50,7 @@ pub(super) fn run(
         } else {
             launch.preloading(&library)
         };
+        advisor_program::collect_itt(&mut command)?;
         runs.connect(command.env(timing::DIR, dir.path()))?;
         match purpose {
             Purpose::Tasks | Purpose::Elapsed => &mut command,
@@ -62,7 +64,7 @@ pub(super) fn run(
         let (elapsed_s, last_tick) = (start.elapsed().as_secs_f64(), clock::ticks());
         let tick_s = elapsed_s / last_tick.saturating_sub(first_tick).max(1) as f64;
 
-        let locate = |file: &Path| super::places::full_path(file, built, launch, search_dirs);
+        let mut places = Places::new(built, launch, search_dirs);
         let mut threads = Vec::new();
         let mut files: Vec<_> =
             fs::read_dir(dir.path())?.flatten().map(|entry| entry.path()).collect();
@@ -70,7 +72,7 @@ pub(super) fn run(
         for file in files {
             let read = with_recording(&file, |recording| {
                 run.timings.was_cut_short |= recording.finish(last_tick);
-                run.timings.add(recording, tick_s, &locate);
+                run.timings.add(recording, tick_s, &mut places);
                 threads.push(recording.totals);
             });
             run.timings.damaged_recordings += u64::from(read.is_none());

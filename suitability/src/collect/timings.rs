@@ -1,15 +1,13 @@
 //! Adds up the recordings of all threads and processes.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 
 use advisor_results::Language;
 use advisor_results::suitability::{Instance, Site};
 use advisor_runtime::timing::Recording;
 use advisor_runtime::timing::layout::{self, Entry, Totals};
 
+use super::places::Places;
 use super::samples;
 
 /// The share of a site's time whose spread over tasks may be a guess.
@@ -63,13 +61,8 @@ impl Timings {
         })
     }
 
-    pub fn add(&mut self, recording: &Recording, tick_s: f64, locate: &dyn Fn(&Path) -> PathBuf) {
-        let place = |place: &layout::Place| {
-            (
-                locate(OsStr::from_bytes(&place.file).as_ref()).display().to_string(),
-                place.line as u32,
-            )
-        };
+    pub fn add(&mut self, recording: &Recording, tick_s: f64, places: &mut Places) {
+        let mut place = |place: &layout::Place| places.locate(&place.file, place.line);
         let totals = recording.totals;
         self.unbalanced += totals.unbalanced;
         self.stray_tasks += totals.stray_tasks;

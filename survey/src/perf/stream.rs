@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use super::handover::Handover;
 use super::sample::stack_of;
 use crate::profile::Profile;
+use crate::sleepers;
 
 /// How much CPU time a sample stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -196,6 +197,16 @@ impl Stream {
         }
     }
 
+    pub fn activities(&self) -> Vec<sleepers::Activity> {
+        let activity = |(&task, thread): (&Task, &Thread)| sleepers::Activity {
+            task,
+            thread: thread.id,
+            is_blocked: thread.activity == Activity::Blocked,
+            cpu_time: Some(thread.on_cpu),
+        };
+        self.threads.iter().map(activity).collect()
+    }
+
     /// Kernel time whose place in the program was not seen.
     pub fn misplaced(&self) -> Duration {
         self.misplaced_in_ended_threads
@@ -287,7 +298,7 @@ impl Stream {
                 Weighting::Period => Duration::from_nanos(sample.period.unwrap_or(0)),
                 Weighting::SincePrevious => since_previous,
             };
-            profile.add_sample(id, &stack, cpu);
+            profile.add_sample(id, &stack, time, cpu);
         }
         self.thread(task, time, profile).handover.count_sample(is_cut_short);
     }

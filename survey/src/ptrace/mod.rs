@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clock;
 use crate::profile::Profile;
+use crate::sleepers::Activity;
 use account::Account;
 use stop::{Event, Progress, Seized, Stop};
 
@@ -32,6 +33,8 @@ struct Thread {
     id: Option<ThreadId>,
     seized: Option<Seized>,
     account: Account,
+    /// At the last tick.
+    is_blocked: bool,
 }
 
 pub struct Tracer {
@@ -106,6 +109,18 @@ impl Tracer {
         self.census.is_none() && self.threads.is_empty()
     }
 
+    pub fn activities(&self) -> Vec<Activity> {
+        let activity = |(&task, thread): (&Task, &Thread)| {
+            Some(Activity {
+                task,
+                thread: thread.id?,
+                is_blocked: thread.is_blocked,
+                cpu_time: None,
+            })
+        };
+        self.threads.iter().filter_map(activity).collect()
+    }
+
     /// Whether ptrace was denied for some thread.
     pub fn was_refused(&self) -> bool {
         !self.refused.is_empty()
@@ -161,7 +176,8 @@ impl Tracer {
                 thread.seized.as_ref().is_some_and(|seized| !seized.is_finishing_call());
 
             busy_cpus.extend(status.cpu.filter(|_| status.state == State::Runnable));
-            if status.state == State::Blocked && !is_stopping {
+            thread.is_blocked = status.state == State::Blocked && !is_stopping;
+            if thread.is_blocked {
                 profile.add_blocked(id, elapsed);
                 thread.account.note_sleep();
             } else {
@@ -242,7 +258,7 @@ impl Tracer {
             thread.seized = is_attached.then_some(seized);
             if let Some((stack, id)) = sampled.zip(thread.id) {
                 let settled = thread.account.settle(task.scheduling(), tick);
-                profile.add_sample(id, &stack, settled.weight);
+                profile.add_sample(id, &stack, clock::now(), settled.weight);
                 self.waiting_time += settled.waited;
                 self.samples += 1;
             }
@@ -266,7 +282,12 @@ impl Tracer {
 
 impl Thread {
     fn new(task: Task) -> Self {
-        Self { id: None, seized: None, account: Account::open(task.scheduling()) }
+        Self {
+            id: None,
+            seized: None,
+            account: Account::open(task.scheduling()),
+            is_blocked: false,
+        }
     }
 
     /// The thread's id in the profile. It gets a new one if its process now runs another program.

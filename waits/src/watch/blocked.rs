@@ -102,7 +102,12 @@ impl Inspector {
         let code = self.code.entry(task.pid).or_default();
         code.refresh(task, &mut self.modules);
         let mut memory = RemoteMemory::new(task.tid, &mut self.buffer);
-        let stack = self.unwinder.unwind(&self.modules, &code.space, call.registers(), &mut memory);
+        let stack = self.unwinder.unwind_without_frame_pointer(
+            &self.modules,
+            &code.space,
+            call.registers(),
+            &mut memory,
+        );
         let first_caller = stack.addresses.iter().find(|at| at.module != stack.addresses[0].module);
         let is_timed =
             first_caller.is_some_and(|&at| self.modules.of(at).path.ends_with(self.runtime_name));
