@@ -33,7 +33,7 @@ pub enum Command {
     Waits(waits::Args),
     /// Print a stored result
     Report(report::Args),
-    /// Show what changed between two surveys
+    /// Show what changed between two surveys, or a prediction beside the threaded program
     Compare(compare::Args),
     /// Make a survey from a recording of `perf record`
     Import(import::Args),

@@ -1,12 +1,15 @@
 //! Reports of `advisor waits`.
 
 mod data;
+mod gain;
 mod objects;
 mod text;
 
 use advisor_results::Record;
 use advisor_results::waits::{Harmless, Kind, Object, Waits};
 use anyhow::{Result, ensure};
+
+pub use gain::Gain;
 
 pub struct Report<'a> {
     record: &'a Record,

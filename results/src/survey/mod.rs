@@ -236,6 +236,13 @@ impl Survey {
         total
     }
 
+    /// The CPU time of pools' workers between jobs.
+    pub fn idle_pool_s(&self) -> f64 {
+        let is_idle =
+            |tally: &&Tally| self.scope(self.frames[tally.frame.0].scope).function == IDLE_POOL;
+        self.tallies.iter().filter(is_idle).fold(0.0, |sum, tally| sum + tally.cost.cpu_s)
+    }
+
     /// Whether some loop already uses threads.
     pub fn has_threaded_loop(&self) -> bool {
         self.scopes.iter().any(Scope::is_threaded)

@@ -2,6 +2,8 @@
 //!
 //! Times of waits are summed over threads. Time in which collection was paused is in none of them.
 
+pub mod gain;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
