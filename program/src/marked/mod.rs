@@ -2,6 +2,7 @@
 
 mod choice;
 mod faithful;
+mod intel_header;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -139,10 +140,11 @@ impl Program {
 
     /// Builds `variant` with `sites` marked. One whose markers do not compile is left out.
     pub fn build_marked(&self, sites: &Sites, marks: Marks, variant: &Variant) -> Result<Marked> {
+        let headers = intel_header::stand_ins(&self.prepare()?.units);
         let build = |parts: &[Part]| {
             let files = sites.mark(parts, marks);
-            let edits =
-                files.iter().map(|(path, file)| (path.clone(), file.bytes.clone())).collect();
+            let marked = files.iter().map(|(path, file)| (path.clone(), file.bytes.clone()));
+            let edits = marked.chain(headers.iter().cloned()).collect();
             self.build_variant(&Variant { edits, ..variant.clone() })
                 .map(|built| Marked { built, files })
         };

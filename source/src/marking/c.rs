@@ -21,6 +21,11 @@ pub(super) enum Annotation {
 /// The kind of mark that this call makes, through whatever macros.
 fn mark_kind(call: Node<'_>) -> Option<&str> {
     Some(match call.name() {
+        // Intel's header calls through the fields of a structure.
+        "site_beginA" if call.kind() == Kind::MethodCall => SITE_BEGIN,
+        "site_end_2" if call.kind() == Kind::MethodCall => SITE_END,
+        "task_beginA" if call.kind() == Kind::MethodCall => TASK_BEGIN,
+        "iteration_taskA" if call.kind() == Kind::MethodCall => ITERATION_TASK,
         _ if call.kind() != Kind::Call => return None,
         "advisor_annotate_mark" => {
             call.child(0)?.descendants().find(|part| part.kind() == Kind::Literal)?.name()
