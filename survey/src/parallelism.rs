@@ -211,7 +211,7 @@ impl Times {
         let elapsed_s = self.regions_elapsed_s + scaled(self.seen_elapsed_s).unwrap_or(outside_s);
         Parallelism {
             threading,
-            cores: if is_single || elapsed_s <= 0.0 { 1.0 } else { work_s / elapsed_s },
+            cores: if is_single || elapsed_s <= 0.0 { 1.0 } else { (work_s / elapsed_s).max(1.0) },
         }
     }
 }

@@ -192,7 +192,7 @@ impl Adviser<'_> {
             &format!("{} at {}{within}", Label::of(scope).name, self.place(nest.outer)),
         );
         if self.selection.has_threaded_loop {
-            let percent = self.selection.serial_percent(nest.total_s);
+            let percent = (100.0 * nest.total_s / self.selection.survey.elapsed_s).min(100.0);
             text += &format!(
                 "{INDENT}It is still serial, and takes {percent:.0}% of the elapsed time.\n"
             );

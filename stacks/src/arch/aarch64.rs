@@ -46,3 +46,10 @@ pub fn repeat_call(raw: &mut user_regs_struct, arguments: [u64; 3]) {
     raw.regs[..3].copy_from_slice(&arguments);
     raw.pc -= INSTRUCTION_BYTES;
 }
+
+/// Always `None`: there is no decoder.
+pub(crate) fn constant_first_argument<'a>(
+    _earlier: impl Iterator<Item = (u64, &'a [u8])>,
+) -> Option<u64> {
+    None
+}

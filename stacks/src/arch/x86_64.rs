@@ -47,3 +47,27 @@ pub fn repeat_call(raw: &mut user_regs_struct, arguments: [u64; 3]) {
     raw.rax = raw.orig_rax;
     raw.rip -= SYSCALL_INSTRUCTION_BYTES;
 }
+
+/// The address that a call is given first, if it is a constant. `earlier` has the address and the
+/// bytes of each instruction before the call, nearest first. Branches are not followed.
+pub(crate) fn constant_first_argument<'a>(
+    earlier: impl Iterator<Item = (u64, &'a [u8])>,
+) -> Option<u64> {
+    use iced_x86::{Decoder, DecoderOptions, Mnemonic, OpKind};
+    const FARTHEST: usize = 500;
+    let mut holder = iced_x86::Register::RDI;
+    for (address, bytes) in earlier.take(FARTHEST) {
+        let found = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE).decode();
+        match (found.mnemonic(), found.op1_kind()) {
+            (Mnemonic::Call, _) if holder == iced_x86::Register::RDI => return None,
+            _ if found.op0_register().full_register() != holder => {}
+            (Mnemonic::Lea, _) if found.is_ip_rel_memory_operand() => {
+                return Some(found.ip_rel_memory_address());
+            }
+            (Mnemonic::Mov, OpKind::Register) => holder = found.op1_register().full_register(),
+            (Mnemonic::Mov, _) => return found.try_immediate(1).ok(),
+            _ => return None,
+        }
+    }
+    None
+}

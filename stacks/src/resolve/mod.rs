@@ -12,6 +12,7 @@ mod code;
 mod names;
 mod place;
 mod pools;
+mod regions;
 mod scopes;
 
 use std::collections::BTreeMap;

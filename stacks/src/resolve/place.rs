@@ -7,8 +7,8 @@ use advisor_results::survey::{Scope, ScopeId, ScopeKind};
 use advisor_source::{LoopKind, Position};
 
 use super::code::{Code, Function, is_library, line_of};
-use super::names;
 use super::scopes::Scopes;
+use super::{names, regions};
 use crate::Sources;
 use crate::sources::Source;
 
@@ -57,7 +57,9 @@ pub(super) struct Placer<'a> {
 
 impl Placer<'_> {
     pub fn place(mut self, is_innermost: bool) -> Place {
-        let mut frames = self.code.frames(self.address);
+        let pragma =
+            (!is_innermost).then(|| regions::at_pragma(self.code, self.function, self.address));
+        let mut frames = pragma.flatten().unwrap_or_else(|| self.code.frames(self.address));
         let innermost_own = frames.iter().rfind(|frame| line_of(frame) == 0 || !is_library(frame));
         let has_line = !frames.is_empty() && innermost_own.is_none_or(|frame| line_of(frame) != 0);
         if is_innermost && frames.last().is_some_and(|frame| line_of(frame) == 0) {
@@ -114,13 +116,15 @@ impl Placer<'_> {
         };
         let source = self.source(location);
         scope.file = Some(source.path.display().to_string());
-        // gcc records no more of a lambda's name than this.
-        if name == "operator()"
-            && let Some(outer) =
-                source.outline.as_ref().and_then(|outline| outline.function_at(position(location)))
-            && !outer.ends_with("operator()")
-        {
-            scope.function = format!("{outer}::{{lambda}}");
+        // gcc records no more of a lambda's name than this, nor clang of a parallel region's.
+        match source.outline.as_ref().and_then(|outline| outline.function_at(position(location))) {
+            Some(outer) if name == "operator()" && !outer.ends_with("operator()") => {
+                scope.function = format!("{outer}::{{lambda}}");
+            }
+            Some(outer) if name.starts_with(".omp_") => {
+                scope.function = format!("{outer}{}", name.trim_end_matches('.'));
+            }
+            _ => {}
         }
         let mut call = Call {
             line: location.line,
