@@ -13,15 +13,12 @@ mod ledger;
 mod watch;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use advisor_program::{Built, Role, Running, interrupted, runtime};
+use advisor_program::{Built, Role, Running, children_cpu_s, interrupted, runtime};
 use advisor_results::waits::Waits;
 use advisor_results::{Language, Warning};
 use advisor_stacks::{Resolver, Sources};
 use anyhow::Result;
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 
 use watch::Watcher;
 
@@ -39,7 +36,7 @@ pub fn collect(built: &Built, search_dirs: &[PathBuf]) -> Result<Collected> {
     let library = runtime(Role::Waits)?;
     let dir = advisor_program::temp_dir()?;
     let mut watcher = Watcher::new(dir.path(), search_dirs);
-    let cpu_before = children_cpu();
+    let cpu_before_s = children_cpu_s();
     let mut program_exit = 0;
     for launch in &built.launches {
         let mut command = launch.preloading(&library);
@@ -50,7 +47,7 @@ pub fn collect(built: &Built, search_dirs: &[PathBuf]) -> Result<Collected> {
             break;
         }
     }
-    let cpu = children_cpu().saturating_sub(cpu_before);
+    let cpu_s = children_cpu_s() - cpu_before_s;
     let watched = watcher.finish();
 
     let units = built.units.iter().filter(|unit| unit.language != Language::Rust);
@@ -59,12 +56,7 @@ pub fn collect(built: &Built, search_dirs: &[PathBuf]) -> Result<Collected> {
     watched.modules.all().iter().for_each(|module| resolver.add_module(module));
     let was_stopped = program_exit >= FIRST_STATUS_OF_STOPPING || interrupted();
     let (mut waits, blind_spots) = explain::explain(&watched, resolver, was_stopped);
-    waits.cpu_s = (!watched.was_paused).then_some(cpu.as_secs_f64());
+    waits.cpu_s = (!watched.was_paused).then_some(cpu_s);
     let warnings = doubts::warnings(&waits, &watched, &blind_spots);
     Ok(Collected { waits, warnings, program_exit })
-}
-
-fn children_cpu() -> Duration {
-    let times = getrusage(UsageWho::RUSAGE_CHILDREN).map(|it| it.user_time() + it.system_time());
-    Duration::from_micros(times.map_or(0, |time| time.num_microseconds().unsigned_abs()))
 }

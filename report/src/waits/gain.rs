@@ -6,7 +6,7 @@ use advisor_results::{Record, Warning};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::kind_name;
+use super::with_kind;
 use crate::formats;
 use crate::suitability::{policy_name, times};
 use crate::text::{BOLD, counted, next_command, paragraph, seconds, warnings};
@@ -143,8 +143,7 @@ impl Gain<'_> {
         };
         let (cause, verb) = match (part.cause, self.run.costliest(part.cause == Cause::Locks)) {
             (Cause::Locks | Cause::OtherWaits, Some(object)) => {
-                let (name, kind) = (&object.name, kind_name(object.kind));
-                (format!("waiting, mostly for {name} ({kind})."), None)
+                (format!("waiting, mostly for {}.", with_kind(object)), None)
             }
             (Cause::Idle, _) if self.is_survey() => {
                 ("idle threads. To see what they wait for:".to_owned(), Some("waits"))

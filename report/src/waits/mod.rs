@@ -54,6 +54,12 @@ pub fn kind_name(kind: Kind) -> &'static str {
     }
 }
 
+/// The object's name, and its kind unless the name begins with that.
+fn with_kind(object: &Object) -> String {
+    let (name, kind) = (&object.name, kind_name(object.kind));
+    if name.starts_with(&format!("{kind} ")) { name.clone() } else { format!("{name} ({kind})") }
+}
+
 /// Why such waits are no problem, as a phrase.
 pub fn harmless_reason(reason: Harmless) -> &'static str {
     match reason {

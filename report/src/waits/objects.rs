@@ -1,9 +1,9 @@
 //! The table of objects, and the stacks of the first few.
 
 use advisor_results::waits::{Call, Object, StackShare};
-use unicode_width::UnicodeWidthChar;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{Report, kind_name};
+use super::{Report, kind_name, with_kind};
 use crate::text::{BOLD, WIDTH, count, counted, paragraph, printable, seconds, short_path};
 
 const MOST_ROWS: usize = 15;
@@ -49,8 +49,7 @@ impl Report<'_> {
     pub(super) fn details(&self) -> String {
         let is_long = |object: &&Object| object.wait_s >= DETAILED_SHARE * self.found.elapsed_s;
         let describe = |object: &Object| {
-            let heading = format!("{} ({})", title(object), kind_name(object.kind));
-            format!("{BOLD}{}{BOLD:#}\n", paragraph("", &heading).trim_end())
+            format!("{BOLD}{}{BOLD:#}\n", paragraph("", &with_kind(object)).trim_end())
                 + &self.shares("waited", &object.waited_at)
                 + &self.shares("released it", &object.released_at)
         };
@@ -80,7 +79,18 @@ impl Report<'_> {
     fn call(&self, call: &Call) -> String {
         let Some(file) = &call.file else { return call.function.clone() };
         let line = call.line.map(|line| format!(":{line}")).unwrap_or_default();
-        format!("{} at {}{line}", call.function, short_path(&self.record.invocation, file))
+        let mut path = short_path(&self.record.invocation, file);
+        let room =
+            (WIDTH - "    from  at ".len()).saturating_sub(call.function.width() + line.len() + 1);
+        while let Some((_, tail)) = path.split_once('/').filter(|_| path.width() >= room) {
+            path = tail;
+        }
+        // The place matters more than the end of a long name.
+        let function = cut(
+            &call.function,
+            WIDTH.saturating_sub("    from  at ".len() + path.width() + line.len() + 1),
+        );
+        format!("{function} at {path}{line}")
     }
 }
 
@@ -90,14 +100,15 @@ fn title(object: &Object) -> String {
 
 /// One line of the report, cut to its width.
 fn fitted(line: &str) -> String {
-    let line = printable(&line.replace('\t', " "));
+    cut(line, WIDTH) + "\n"
+}
+
+fn cut(text: &str, most: usize) -> String {
+    let text = printable(&text.replace('\t', " "));
     let mut width = 0;
-    let mut beyond = line.char_indices().filter(|(_, character)| {
+    let mut beyond = text.char_indices().filter(|(_, character)| {
         width += character.width().unwrap_or(0);
-        width >= WIDTH
+        width >= most
     });
-    match beyond.next() {
-        Some((cut, _)) => format!("{}…\n", &line[..cut]),
-        None => line + "\n",
-    }
+    beyond.next().map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }

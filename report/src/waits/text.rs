@@ -2,7 +2,7 @@
 
 use advisor_results::waits::{Harmless, Kind, Object};
 
-use super::{Report, harmless_reason, kind_name};
+use super::{Report, harmless_reason, with_kind};
 use crate::text::{BAD, BOLD, count, counted, paragraph, printable, seconds, warnings};
 
 const BAR_WIDTH: f64 = 50.0;
@@ -43,9 +43,8 @@ impl Report<'_> {
         });
         let answer = match costliest {
             Some(object) if object.kind != Kind::Join => format!(
-                "The costliest wait is for {} ({}), which left cores idle for {}.",
-                object.name,
-                kind_name(object.kind),
+                "The costliest wait is for {}, which left cores idle for {}.",
+                with_kind(object),
                 seconds(object.lost_core_s)
             ),
             _ if busy >= 0.9 * f64::from(found.cores) => {
@@ -68,12 +67,11 @@ impl Report<'_> {
             let object = &self.found.objects[wait.object];
             let holder = wait.holder.map(|tid| format!(", which thread {tid} holds"));
             let sentence = format!(
-                "thread {} ({}) had waited {} for {} ({}){}",
+                "thread {} ({}) had waited {} for {}{}",
                 wait.tid,
                 wait.thread,
                 seconds(wait.wait_s),
-                object.name,
-                kind_name(object.kind),
+                with_kind(object),
                 holder.unwrap_or_default()
             );
             text += &paragraph("  ", &sentence);

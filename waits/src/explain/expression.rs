@@ -41,6 +41,12 @@ pub fn object_in(statement: &str) -> Option<&str> {
     receivers(statement).next().or_else(|| first_argument(statement))
 }
 
+/// The name in `#pragma omp critical(NAME)`.
+pub fn critical_name(statement: &str) -> Option<&str> {
+    let named = statement.split_once("omp critical")?.1.trim_start().strip_prefix('(')?;
+    Some(named.split_once(')')?.0.trim())
+}
+
 /// In the order of the calls.
 pub fn receivers(statement: &str) -> impl Iterator<Item = &str> {
     statement.match_indices('(').filter_map(|(open, _)| {

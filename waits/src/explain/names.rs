@@ -4,7 +4,7 @@ use advisor_results::waits::Kind;
 use advisor_runtime::waits::layout::Hook;
 use advisor_stacks::Resolver;
 
-use super::expression::{object_in, receivers};
+use super::expression::{critical_name, object_in, receivers};
 use super::group::Group;
 use super::site::Site;
 use crate::ledger::Seen;
@@ -22,6 +22,10 @@ pub fn name(group: &Group, sites: &[Site], resolver: &Resolver) -> String {
     let label = group.subject.label.as_deref();
     if let (Some(label), Seen::Timed(_)) = (label, group.subject.seen) {
         return label.to_owned();
+    }
+    if let Some(section) = critical_name(&waiter.statement).filter(|_| group.kind == Kind::Critical)
+    {
+        return section.to_owned();
     }
     let written = match group.kind {
         // In `shared.lock().unwrap().recv()` the channel is behind the lock.

@@ -63,6 +63,11 @@ impl Site {
             statement: String::new(),
             loops: own_loops.map(describe).collect(),
         };
+        // rustc adds a C `main` around the program's own.
+        if matches!(&site.own[..], [.., own, Call { file: None, .. }] if own.function.ends_with("::main"))
+        {
+            site.own.pop();
+        }
         if let Some(Step { scope, line, .. }) = innermost_own.map(|index| functions[index]) {
             site.own[0].source = resolver.source_line(scope, line).map(str::to_owned);
             for line in (line.saturating_sub(CHAIN_LINES)..=line).rev() {
