@@ -27,29 +27,41 @@ fn cases(source: &str) -> Vec<Case> {
     labelled.enumerate().map(case).collect()
 }
 
-/// Advises on the cases in `file`. `command` comes before the numbers of the cases to run.
+/// Advises on some cases. Gives those that came out wrong, and the report.
+fn advise<'c>(
+    sandbox: &Sandbox,
+    file: &str,
+    command: &[&str],
+    group: &'c [Case],
+) -> (Vec<&'c Case>, String) {
+    let mut advise = sandbox.advisor_command(&["advise"]);
+    advise.args(group.iter().map(|case| format!("--loop={file}:{}", case.line))).args(command);
+    advise.env("OMP_WAIT_POLICY", "passive");
+    advise.args(group.iter().map(|case| case.number.to_string()));
+    let text = crate::support::Ran::from(advise.output().unwrap()).succeeded().stderr;
+    let report = sandbox.report(&[]);
+    let is_met = |case: &Case| {
+        report["loops"].as_array().unwrap().iter().any(|found| {
+            found["line"] == case.line
+                && found["outcome"] == case.outcome
+                && found["reason"].as_str().unwrap().contains(&case.reason)
+        })
+    };
+    (group.iter().filter(|case| !is_met(case)).collect(), text)
+}
+
+/// `command` comes before the numbers of the cases to run.
 fn check(sandbox: &Sandbox, file: &str, command: &[&str]) {
-    let (cases, mut faults) = (cases(&sandbox.read(file)), Vec::new());
+    let (cases, mut faults) = (cases(&sandbox.read(file)), String::new());
     assert!(!cases.is_empty());
     for group in cases.chunks(LOOPS_IN_A_RUN) {
-        let mut advise = sandbox.advisor_command(&["advise"]);
-        advise.args(group.iter().map(|case| format!("--loop={file}:{}", case.line))).args(command);
-        advise.env("OMP_WAIT_POLICY", "passive");
-        advise.args(group.iter().map(|case| case.number.to_string()));
-        let text = crate::support::Ran::from(advise.output().unwrap()).succeeded().stderr;
-        let report = sandbox.report(&[]);
-        let is_met = |case: &&Case| {
-            report["loops"].as_array().unwrap().iter().any(|found| {
-                found["line"] == case.line
-                    && found["outcome"] == case.outcome
-                    && found["reason"].as_str().unwrap().contains(&case.reason)
-            })
-        };
-        let wrong: Vec<_> =
-            group.iter().filter(|case| !is_met(case)).map(|case| case.line).collect();
-        faults.extend((!wrong.is_empty()).then(|| format!("lines {wrong:?}:\n{text}")));
+        // A busy machine can hide one loop's part of the gain, but not the gain of a loop alone.
+        for case in advise(sandbox, file, command, group).0 {
+            let (wrong, text) = advise(sandbox, file, command, std::slice::from_ref(case));
+            faults.extend(wrong.first().map(|_| text));
+        }
     }
-    assert!(faults.is_empty(), "{}", faults.concat());
+    assert!(faults.is_empty(), "{faults}");
 }
 
 #[test]

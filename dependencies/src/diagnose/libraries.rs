@@ -47,6 +47,8 @@ const INPUT: &[&str] = &[
     "scanf", "fscanf", "gets", "fgets", "getchar", "getc", "fgetc", "fread", "getline", "getdelim",
     "uflow", "ungetc", "fseek", "read",
 ];
+const GATHERS: &[&str] = &["::from_iter", "::extend", "::spec_extend"];
+const MAKES_ITEMS: &[&str] = &["core::iter::adapters::", "__advisor::Tasks"];
 const STANDARD_STREAMS: &[&str] = &["cout", "cerr", "clog"];
 
 /// The frames from the instruction up to the user's code.
@@ -85,6 +87,22 @@ pub fn is_no_problem(conflict: &Conflict) -> bool {
         || (conflict.memory == Memory::Library
             && entry_function(conflict.writer()).is_some_and(|name| KEEP_CACHES.contains(&name)))
         || conflict.ends().into_iter().any(is_foreign)
+}
+
+/// Whether this access is by the `collect` or the like that ends an iterator chain, as it stores the
+/// items that it was handed. Rayon has the same consumers.
+pub fn is_gathering(end: &End, writes: bool) -> bool {
+    let is_any = |frame: &StackFrame, parts: &[&str]| {
+        frame.origin != Origin::User && parts.iter().any(|part| frame.function.contains(part))
+    };
+    let below_site = &end.stack[..end.stack.len().saturating_sub(1)];
+    let innermost =
+        below_site.iter().position(|frame| is_any(frame, GATHERS) || is_any(frame, MAKES_ITEMS));
+    // Of the user's code it calls only such things as `hash`, which read.
+    let users_from = |at: usize| below_site[at..].iter().any(|frame| frame.origin == Origin::User);
+    innermost.is_some_and(|at| {
+        !is_any(&below_site[at], MAKES_ITEMS) && !users_from(if writes { 0 } else { at })
+    })
 }
 
 /// Whether this access is part of printing. `callee` is what the source calls at that place.

@@ -5,7 +5,9 @@ use advisor_source::Route;
 use rustc_hash::FxHashMap;
 
 use super::Case;
-use super::libraries::{entry_function, is_in_library, is_input, is_no_problem, is_output};
+use super::libraries::{
+    entry_function, is_gathering, is_in_library, is_input, is_no_problem, is_output,
+};
 use crate::conflicts::links::LinkKind;
 use crate::observation::{Conflict, End, Memory, Origin, Stack};
 
@@ -83,11 +85,13 @@ impl<'a> Case<'a> {
                 .map_or((unrouted.clone(), unrouted), |route| (route.variable(), route.path()));
             Named { conflict, routes, variable, path, cure: None }
         };
-        let conflicts = self
-            .trace
-            .conflicts
-            .iter()
-            .filter(|conflict| !is_no_problem(conflict) && !self.is_in_assembly(conflict));
+        let is_chain = self.code.as_ref().is_some_and(|code| code.is_chain());
+        let conflicts = self.trace.conflicts.iter().filter(|conflict| {
+            let [_, (sink, writes)] = conflict.ends();
+            !(is_no_problem(conflict)
+                || self.is_in_assembly(conflict)
+                || is_chain && is_gathering(sink, writes))
+        });
         conflicts.map(&mut name).collect()
     }
 }

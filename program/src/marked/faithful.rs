@@ -21,6 +21,11 @@ const GCC: &[&str] = &[
     "-fno-reorder-blocks-and-partition",
     // A vectorised loop also loads the gaps between the elements that it wants.
     "-fno-tree-loop-vectorize",
+    // A branch that became a conditional move would seem to have run.
+    "-fno-if-conversion",
+    "-fno-if-conversion2",
+    "-fno-ssa-phiopt",
+    "-fno-tree-loop-if-convert",
     // These would drop a static that is only scratch space, or give two variables one stack slot.
     "-fno-ipa-reference-addressable",
     "-fstack-reuse=none",
@@ -42,6 +47,11 @@ const LLVM: &[&str] = &[
     "-enable-load-pre=false",
     "-combiner-store-merging=false",
     "-enable-interleaved-mem-accesses=false",
+    "-phi-node-folding-threshold=0",
+    "-two-entry-phi-node-folding-threshold=0",
+    "-speculate-one-expensive-inst=false",
+    "-simplifycfg-hoist-cond-stores=false",
+    "-simplifycfg-merge-cond-stores=false",
 ];
 const RUSTC: &[&str] = &["-Cno-vectorize-slp", "-Cforce-unwind-tables=yes"];
 

@@ -152,6 +152,10 @@ impl SiteCode<'_> {
         Some((call.last_child()?.line(), call.name().to_owned()))
     }
 
+    pub fn is_chain(&self) -> bool {
+        Chain::ending_at(self.node).is_some()
+    }
+
     /// Whether it takes only so many items, so that leaving the rest is no early exit.
     pub fn is_bounded_chain(&self) -> bool {
         Chain::ending_at(self.node).is_some_and(|chain| {

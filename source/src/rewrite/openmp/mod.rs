@@ -139,9 +139,19 @@ impl<'t, 'a> Region<'t, 'a> {
     fn write(mut self, variables: &[Variable<'a>]) -> Result<Rewrite, Obstacle> {
         let task = self.task;
         let walked = if self.approach == Approach::Tasks { self.walk()? } else { Vec::new() };
+        let is_about_walked =
+            |problem: &Problem| walked.iter().any(|name| name.name() == problem.site_variable);
+        // A task's own copy of the pointer does not keep it from what other tasks reach too.
+        if let Some(shared) = task
+            .problems
+            .iter()
+            .find(|problem| problem.kind <= ProblemKind::Waw && is_about_walked(problem))
+        {
+            return Err(Obstacle::Remedy { variable: shared.variable.clone() });
+        }
         for variable in variables
             .iter()
-            .filter(|variable| !walked.iter().any(|&name| variable.base().names(name)))
+            .filter(|variable| !walked.iter().any(|&name| variable.mention().names(name)))
         {
             match &variable.role {
                 Role::Read | Role::Output
@@ -162,11 +172,8 @@ impl<'t, 'a> Region<'t, 'a> {
                 _ => return Err(cannot_cure(variable)),
             }
         }
-        let is_walked = |problem: &&Problem| {
-            !problem.is_element && walked.iter().any(|name| name.name() == problem.site_variable)
-        };
         for problem in
-            task.hidden_problems(variables).into_iter().filter(|problem| !is_walked(problem))
+            task.hidden_problems(variables).into_iter().filter(|problem| !is_about_walked(problem))
         {
             self.guard_hidden(problem)?;
         }
