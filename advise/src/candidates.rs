@@ -166,12 +166,12 @@ impl Study<'_> {
                 chosen.contains(place)
             }
         });
-        loops.sort_by(|a, b| b.2.total_cmp(&a.2));
-        loops.truncate(MOST_LOOPS.max(chosen.len()));
-
         let depth = |found: &Sampled| {
             survey.frames.iter().position(|frame| found.scopes.contains(&frame.scope.0))
         };
+        loops.sort_by(|a, b| b.2.total_cmp(&a.2).then_with(|| depth(a.1).cmp(&depth(b.1))));
+        loops.truncate(MOST_LOOPS.max(chosen.len()));
+
         for &((file, line, column), found, share) in &loops {
             // Of two that always run together, the one that is entered first is the outer.
             let is_outer = |other: &Sampled, other_share: f64| {

@@ -54,8 +54,10 @@ pub enum Memory {
     Static(String),
     /// The static data of a standard library.
     Library,
-    /// An open file or a path.
+    /// An open file.
     Kernel,
+    /// A file that is opened by its name.
+    Path,
     Other,
 }
 

@@ -120,6 +120,8 @@ pub enum DoubtCause {
     DataSubscript,
     /// It reads another element of an array than the one that the task writes.
     OtherElement,
+    /// It uses a thread-local variable that code outside the loop uses too.
+    ThreadLocal,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,10 +4,10 @@ use advisor_results::dependencies::{Combination, Cure, ProblemKind, Remedy};
 use advisor_source::{Operator, Route, Usage};
 
 use super::Case;
-use super::libraries::is_in_library;
+use super::libraries::{is_in_library, passes_through};
 use super::naming::Named;
 use crate::conflicts::links::{LinkKind, Role};
-use crate::observation::{Conflict, End, Stack};
+use crate::observation::{Conflict, End, Memory, Stack};
 
 pub(super) fn combination(operator: Operator) -> Combination {
     match operator {
@@ -36,6 +36,12 @@ impl<'a> Case<'a> {
         let routes: Vec<_> = group.iter().flat_map(|one| one.routes.iter().cloned()).collect();
         let usage =
             self.code.as_ref().map_or(Usage::Other, |code| code.usage(&routes, &self.executed()));
+        // A library call that is given the counter writes to something else.
+        let is_misnamed = group.iter().any(|one| {
+            is_in_library(&one.conflict.writer().stack)
+                && !matches!(one.conflict.memory, Memory::Variable(_) | Memory::Static(_))
+        });
+        let usage = if is_misnamed && usage == Usage::Counter { Usage::Other } else { usage };
         let races = group.iter().copied().filter(|one| one.conflict.is_race());
         let flows_to_header = |one: &&Named| {
             one.conflict.kind == LinkKind::ReadAfterWrite && one.conflict.sink.role == Role::Advance
@@ -112,7 +118,14 @@ impl<'a> Case<'a> {
             && !reads().any(reads_beside);
         let is_placed_by_parent =
             conflicts().all(|conflict| conflict.writer().role == Role::Parent);
+        let is_written_in =
+            |parts: &[&str]| conflicts().any(|conflict| passes_through(conflict.writer(), parts));
         match usage {
+            // Rust's types are known only by the library code that ran.
+            Usage::Reduction(_) if is_only_updated && is_written_in(&["string::String"]) => {
+                return Cure::CollectAppends;
+            }
+            Usage::Keyed if is_written_in(&["option::Option<T>::insert"]) => {}
             Usage::Reduction(operator) if is_only_updated => {
                 return Cure::Reduction(combination(operator));
             }
@@ -145,6 +158,12 @@ impl<'a> Case<'a> {
         match (of_kind(LinkKind::ReadAfterWrite).next(), reads_old_value, is_overwritten) {
             (Some(_), ..) | (_, true, true) => Cure::Recurrence,
             _ if conflicts().any(involves_header) => Cure::Recurrence,
+            // A snapshot of the pointers would not keep what they point to.
+            (_, true, false)
+                if is_written_in(&["free", "dealloc", "realloc", "operator delete"]) =>
+            {
+                Cure::Recurrence
+            }
             (_, true, false) => Cure::Copy,
             _ => self.privatised(group, routes),
         }

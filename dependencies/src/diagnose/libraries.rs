@@ -56,6 +56,11 @@ fn library_frames(end: &End) -> &[StackFrame] {
     &end.stack[..end.stack.iter().take_while(|frame| frame.origin != Origin::User).count()]
 }
 
+/// Whether one of the library functions on the way to this access has one of `parts` in its name.
+pub fn passes_through(end: &End, parts: &[&str]) -> bool {
+    library_frames(end).iter().any(|frame| parts.iter().any(|part| frame.function.contains(part)))
+}
+
 /// The library function that the user's code called, without the decorations of its variants.
 pub fn entry_function(end: &End) -> Option<&str> {
     let name = library_frames(end)

@@ -64,7 +64,7 @@ impl<'a> Case<'a> {
                 && conflict.ends().iter().all(|(end, _)| is_input(end));
             let is_hidden = prints
                 || reads_input
-                || conflict.memory == Memory::Library
+                || matches!(conflict.memory, Memory::Library | Memory::Path)
                 || (conflict.memory == Memory::Kernel && routes.is_empty());
             if is_hidden && let Some(function) = entry_function(conflict.writer()) {
                 let variable =

@@ -9,7 +9,7 @@ use crate::x86_64::system_calls::{Effect, effects, ends_trace, is_exit};
 
 /// Where no memory can be. Open files come first, then paths.
 pub const KERNEL_STATE: u64 = 1 << 60;
-const PATHS: u64 = KERNEL_STATE + (1 << 40);
+pub const PATHS: u64 = KERNEL_STATE + (1 << 40);
 const MAX_VECTORS: u64 = 1024;
 
 fn stream(descriptor: u64) -> u64 {

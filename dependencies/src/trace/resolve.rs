@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::BlockKind;
 use super::contexts::Visit;
-use super::kernel::KERNEL_STATE;
+use super::kernel::{KERNEL_STATE, PATHS};
 use super::thread::{Site, Thread, site_bit};
 use crate::conflicts::Incident;
 use crate::conflicts::links::{Link, Point, Tag};
@@ -98,6 +98,7 @@ impl Resolver<'_> {
     fn conflict(&mut self, link: &Link) -> Conflict {
         let memory = match (&link.variable, self.thread.process.owner(link.address)) {
             (Some(variable), _) => Memory::Variable(variable.name.to_string()),
+            _ if link.address >= PATHS => Memory::Path,
             _ if link.address >= KERNEL_STATE => Memory::Kernel,
             (_, Some(module)) if module.is_system => Memory::Library,
             (_, Some(module)) => module

@@ -154,6 +154,9 @@ impl<'a> Report<'a> {
             DoubtCause::DataSubscript => {
                 "picks its element by the data, so with another input two tasks could pick the same; make sure that they cannot"
             }
+            DoubtCause::ThreadLocal => {
+                "uses a thread-local variable, of which other threads have their own; pass its value instead"
+            }
             DoubtCause::OtherElement => {
                 "reads an element that a task which was not traced may write"
             }

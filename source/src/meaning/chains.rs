@@ -1,7 +1,7 @@
 //! What a Rust iterator carries from one item to the next, where no trace can see it.
 
 use super::SiteCode;
-use super::updates::{Change, Operator};
+use super::updates::{Change, Operator, redefines};
 use crate::rust::chain::Chain;
 use crate::tree::{Kind, Node};
 
@@ -87,6 +87,19 @@ pub(super) fn is_splittable(type_name: &str) -> bool {
             || (NUMBERING.contains(&adaptor) && inner.iter().all(is_even)))
 }
 
+/// Whether `result` treats the parameters of `closure` alike. Both become partial results in a
+/// parallel `reduce`, so `a - b` and `a + b * b` will not do.
+fn is_symmetric<'a>(closure: Node<'a>, result: Node<'a>) -> bool {
+    let result = if result.name() == "%" { result.child(0).unwrap_or(result) } else { result };
+    let is_parameter = |node: Node<'a>| {
+        node.kind() == Kind::Name && node.local().and_then(Node::callable) == Some(closure)
+    };
+    result.kind() == Kind::If
+        || (result.name() != "-"
+            && !result.name().ends_with("sub")
+            && result.children().all(is_parameter))
+}
+
 /// How the closure of a `fold` combines `state`, if it does nothing else with it.
 fn folding_operator<'a>(closure: Node<'a>, state: Node<'a>, index: usize) -> Option<Operator> {
     let mut result = closure.last_child()?;
@@ -94,6 +107,11 @@ fn folding_operator<'a>(closure: Node<'a>, state: Node<'a>, index: usize) -> Opt
         result = result.last_child()?;
     }
     let result = if result.name() == "tuple" { result.child(index)? } else { result };
+    if closure.parent().is_some_and(|call| call.name() == "reduce")
+        && !is_symmetric(closure, result)
+    {
+        return None;
+    }
     let mentions: Vec<_> = closure.mentions(state).collect();
     let mut parts: Vec<_> = mentions
         .iter()
@@ -108,7 +126,8 @@ fn folding_operator<'a>(closure: Node<'a>, state: Node<'a>, index: usize) -> Opt
     match parts.first()?.0 {
         first @ Change::Combine(operator)
             if parts.iter().all(|(change, _)| *change == first)
-                && mentions.iter().all(is_explained) =>
+                && mentions.iter().all(is_explained)
+                && !closure.file.nodes().any(|function| redefines(function, operator)) =>
         {
             Some(operator)
         }

@@ -4,6 +4,7 @@
 //! still in registers. So a remedy is only offered where the source shows every use of a variable.
 
 mod advance;
+pub(crate) mod calls;
 mod chains;
 pub(crate) mod places;
 pub(crate) mod route;
@@ -169,8 +170,16 @@ impl Node<'_> {
     /// If this is a branch, the line of its first statement.
     pub(crate) fn branch_line(self) -> Option<u32> {
         let parent = self.parent()?;
+        let acts =
+            || self.descendants().any(|part| matches!(part.kind(), Kind::Call | Kind::Assign));
         let is_branch = match parent.kind() {
-            Kind::If => parent.child(0) != Some(self) && (self.is_rust() || self.entry().discarded),
+            Kind::If => {
+                parent.child(0) != Some(self)
+                    && (self.is_rust() || self.entry().discarded || acts())
+            }
+            Kind::Binary => {
+                ["&&", "||"].contains(&parent.name()) && parent.child(1) == Some(self) && acts()
+            }
             Kind::Arm => parent.last_child() == Some(self),
             _ => parent.loop_body() == Some(self),
         };

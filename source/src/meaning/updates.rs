@@ -1,5 +1,6 @@
 //! Statements that change a variable in a way that tasks could do apart and combine afterwards.
 
+use super::calls::has_effect;
 use super::places::Place;
 use crate::tree::{Kind, Node, Shape};
 
@@ -147,12 +148,23 @@ impl<'a> Node<'a> {
         }
         if (this.kind(), this.name()) == (Kind::Binary, "%") {
             let is_constant = |modulus: Self| {
+                let is_per_task = modulus.local().is_some_and(|bound| {
+                    bound.enclosing_loops().any(|outer| this.is_within(outer))
+                });
                 modulus.kind() == Kind::Literal
                     || (modulus.kind() == Kind::Name
+                        && !is_per_task
                         && modulus.name().chars().all(|c| !c.is_lowercase()))
             };
-            return this.child(0)?.combines(target).filter(|(operator, _)| {
+            // A remainder keeps the sign of a difference, and does not commute with wrapping around.
+            let inner = this.child(0)?;
+            let is_narrow =
+                ["char", "short"].iter().any(|name| target.entry().type_name.contains(name));
+            let is_modular =
+                inner.name() != "-" && !inner.name().starts_with("wrapping_") && !is_narrow;
+            return inner.combines(target).filter(|(operator, _)| {
                 matches!(operator, Operator::Sum | Operator::Product)
+                    && is_modular
                     && this.child(1).is_some_and(is_constant)
             });
         }
@@ -162,8 +174,8 @@ impl<'a> Node<'a> {
             .filter(|_| is_operation && !this.name().contains("fetch"))?;
         let subtracts = this.name() == "-" || this.name().ends_with("sub");
         // What follows `||` runs or not depending on the running value.
-        let is_guarded = matches!(operator, Operator::And | Operator::Or)
-            && this.child(1)?.descendants().any(|part| part.kind() == Kind::Assign);
+        let is_guarded =
+            matches!(operator, Operator::And | Operator::Or) && has_effect(this.child(1)?);
         this.children().take(if subtracts { 1 } else { 2 }).filter(|_| !is_guarded).find_map(
             |operand| match operand.unloaded() {
                 same if same.is_same_as(target) => Some((operator, vec![same])),
@@ -184,7 +196,18 @@ impl<'a> Node<'a> {
                     target.root().is_some_and(|root| !root.place().is_indexed)
                 })
         };
-        (body == self || body.children().all(is_plain)).then_some(choice)
+        // What goes on from an earlier record, such as their count, depends on the order.
+        let reads_record = |statement: Self| {
+            let mut read = statement.child(1).into_iter().flat_map(Self::descendants);
+            read.any(|part| {
+                body.children()
+                    .filter_map(|other| other.child(0))
+                    .any(|target| part.is_same_as(target))
+            })
+        };
+        (body == self
+            || body.children().all(|statement| is_plain(statement) && !reads_record(statement)))
+        .then_some(choice)
     }
 
     /// If this is `t = e` under `if (e > t)` or the like: the operator, and `t` in the condition.
@@ -202,6 +225,36 @@ impl<'a> Node<'a> {
             && (self.starts_with("\"") || self.kind() == Kind::AddressOf { mutable: false });
         is_borrowed || self.entry().type_name.contains("basic_string")
     }
+}
+
+impl<'a> Update<'a> {
+    /// The `M` of `sum = (sum + x) % M`.
+    pub fn modulus(&self) -> Option<Node<'a>> {
+        let is_plain = (self.statement.kind(), self.statement.name()) == (Kind::Assign, "");
+        let value = self.statement.child(1).filter(|_| is_plain)?;
+        value.child(1).filter(|_| (value.kind(), value.name()) == (Kind::Binary, "%"))
+    }
+}
+
+/// Whether `function` defines `operator` for a type of the user's as more than that operation on its parts.
+pub(crate) fn redefines(function: Node, operator: Operator) -> bool {
+    let name = match function.name().strip_prefix("operator") {
+        Some(symbol) => symbol,
+        None if function.is_rust() => function.name().trim_start_matches("bit"),
+        None => return false,
+    };
+    let is_other = |node: Node| {
+        let computes = matches!(node.kind(), Kind::Binary | Kind::Assign)
+            && !node.name().is_empty()
+            || node.name().starts_with("wrapping_");
+        computes
+            && operator_named(node.name()) != Some(operator)
+            && !["<", "%"].contains(&node.name())
+    };
+    function.kind() == Kind::Function
+        && !matches!(operator, Operator::Min | Operator::Max)
+        && operator_named(name) == Some(operator)
+        && function.descendants().any(is_other)
 }
 
 impl<'a> Place<'a> {
@@ -265,6 +318,7 @@ impl<'a> Place<'a> {
                     && (target.is_rust() || target.entry().type_name.contains("set<"));
                 if is_set { Change::Insert } else { Change::Append }
             }
+            Kind::MethodCall if self.clears_flags() => return None,
             Kind::MethodCall
                 if RESETTING.contains(&name)
                     || (["truncate", "str"].contains(&name)
@@ -280,6 +334,12 @@ impl<'a> Place<'a> {
             _ => return None,
         };
         Some(Update { change, statement, own })
+    }
+
+    /// Whether this is `clear()` on a C++ stream, which keeps its contents.
+    pub fn clears_flags(&self) -> bool {
+        self.whole.parent().is_some_and(|call| call.name() == "clear")
+            && self.whole.entry().type_name.contains("stream<")
     }
 
     fn combination(&self, operator: Operator, value: Node) -> Option<Change> {

@@ -1,7 +1,8 @@
 //! Every use that a site makes of a variable, and what they amount to.
 
+use super::calls::is_pure;
 use super::places::Place;
-use super::updates::{Change, Operator, Update};
+use super::updates::{Change, Operator, Update, redefines};
 use super::{Route, SiteCode};
 use crate::tree::{Kind, Node, Shape};
 use crate::{Position, SourceFile};
@@ -136,7 +137,12 @@ impl<'a> SiteCode<'a> {
         if routes.iter().any(|route| !route.is_complete || route.path() != first.path()) {
             return Usage::Other;
         }
-        let uses = self.uses(first, ran);
+        let functions = functions_that_ran(ran);
+        let mut uses = self.uses(first, &functions);
+        uses.retain(|used| !used.place.clears_flags());
+        if self.is_named_by_local_macro(variable) {
+            return Usage::Other;
+        }
         let updates: Vec<_> = uses.iter().filter_map(|used| used.place.update()).collect();
         let is_written_by = |route: &Route<'a>| {
             let change = route.steps[0].place().update().map(|update| update.change);
@@ -147,7 +153,17 @@ impl<'a> SiteCode<'a> {
                 is_step(update) && (Some(update.change) == change || route.steps.len() == 1)
             })
         };
+        let is_overloaded = |update: &Update| match update.change {
+            Change::Combine(operator)
+                if update.own.len() > 1
+                    && matches!(update.own[0].shape(), Shape::Unknown | Shape::Record) =>
+            {
+                functions.iter().any(|&function| redefines(function, operator))
+            }
+            _ => false,
+        };
         let is_only_updated = routes.iter().all(is_written_by)
+            && !updates.iter().any(is_overloaded)
             && uses.iter().all(|Use { place, .. }| {
                 let is_sizing =
                     place.whole.parent().is_some_and(|call| SIZE_METHODS.contains(&call.name()));
@@ -172,7 +188,16 @@ impl<'a> SiteCode<'a> {
             .filter(|used| !used.is_conditional && !used.place.is_indexed)
             .and_then(|used| used.place.update());
         let starts_afresh = |update: &Update| {
+            let is_called_first = |call: Node<'a>| {
+                call.start() < update.statement.start()
+                    && matches!(call.kind(), Kind::Call | Kind::MethodCall)
+                    && !is_pure(call)
+            };
+            let is_named_elsewhere = |used: &Use<'a>| {
+                used.place.mention.is_same_variable(variable) && !self.holds(used.place.mention)
+            };
             update.change == Change::Reset
+                && !(uses.iter().any(is_named_elsewhere) && self.nodes().any(is_called_first))
                 && !uses[1..].iter().any(|used| used.place.mention.is_within(update.statement))
         };
         match first_change {
@@ -182,18 +207,25 @@ impl<'a> SiteCode<'a> {
         }
     }
 
-    fn uses(&self, route: &Route<'a>, ran: &[(&'a SourceFile, Vec<Position>)]) -> Vec<Use<'a>> {
-        let mut functions = Vec::new();
-        for (file, positions) in ran {
-            let has_run = |node: &Node| {
-                positions
-                    .get(positions.partition_point(|at| *at < node.positions().start))
-                    .is_some_and(|at| node.positions().contains(at))
-            };
-            functions.extend(file.nodes().filter(|node| node.is_callable()).filter(has_run));
-        }
+    /// A macro that is defined in the site's function can use its variables without the site naming them.
+    fn is_named_by_local_macro(&self, variable: Node<'a>) -> bool {
+        let function = self.node.ancestors().last().unwrap_or(self.node).text();
+        let mut definitions = function.split("macro_rules!").skip(1);
+        definitions.any(|text| {
+            let mut depth = 0;
+            let end = text.find(|c| {
+                depth += i32::from(c == '{') - i32::from(c == '}');
+                c == '}' && depth == 0
+            });
+            let mut words =
+                text[..end.unwrap_or(0)].split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.any(|word| word == variable.name())
+        })
+    }
+
+    fn uses(&self, route: &Route<'a>, functions: &[Node<'a>]) -> Vec<Use<'a>> {
         let variable = route.outermost();
-        let mut search = Search { functions: &functions, uses: Vec::new(), visited: Vec::new() };
+        let mut search = Search { functions, uses: Vec::new(), visited: Vec::new() };
         let is_mention =
             |node: &Node| node.is_same_variable(variable) && !self.is_in_first_clause(*node);
         search.mentions(
@@ -282,6 +314,19 @@ impl<'a> SiteCode<'a> {
     }
 }
 
+fn functions_that_ran<'a>(ran: &[(&'a SourceFile, Vec<Position>)]) -> Vec<Node<'a>> {
+    let mut functions = Vec::new();
+    for (file, positions) in ran {
+        let has_run = |node: &Node| {
+            positions
+                .get(positions.partition_point(|at| *at < node.positions().start))
+                .is_some_and(|at| node.positions().contains(at))
+        };
+        functions.extend(file.nodes().filter(|node| node.is_callable()).filter(has_run));
+    }
+    functions
+}
+
 /// What the updates amount to, given that the variable has no other use.
 fn combined(updates: &[Update], uses: &[Use]) -> Option<Usage> {
     let first = updates.first()?;
@@ -289,7 +334,9 @@ fn combined(updates: &[Update], uses: &[Use]) -> Option<Usage> {
         (Change::Flag(left), Change::Flag(right)) => {
             update.statement.file.node(left).text() == first.statement.file.node(right).text()
         }
-        (left, right) => left == right,
+        (left, right) => {
+            left == right && update.modulus().map(Node::text) == first.modulus().map(Node::text)
+        }
     };
     let is_keyed = uses.iter().any(|used| used.place.is_entry);
     Some(match first.change {

@@ -7,8 +7,10 @@
 use advisor_results::advise::{Doubt, DoubtCause};
 use advisor_results::dependencies::Problem;
 
-use super::task::{Task, callees_of, definitions};
+use super::layout::has_word;
+use super::task::Task;
 use super::variables::{Role, Use, Variable};
+use crate::meaning::calls::{ORDERED, callees_of, definitions, is_pure};
 use crate::meaning::usage::SIZE_METHODS;
 use crate::tree::{Kind, Node, Shape};
 use crate::{Loop, SourceFile};
@@ -29,30 +31,6 @@ const FATAL: &[&str] = &[
     "panic",
     "unreachable",
 ];
-/// C functions that touch nothing but their arguments, without a final `f` or `l`.
-#[rustfmt::skip]
-const PURE: &[&str] = &[
-    "abs", "acos", "asin", "atan", "atan2", "atof", "atoi", "calloc", "cbrt", "ceil", "copysign", "cos", "cosh",
-    "delete", "erf", "erfc", "exp", "exp2", "expm1", "fabs", "floor", "fma", "fmax", "fmin", "fmod", "free",
-    "hypot", "labs", "ldexp", "llabs", "log", "log10", "log1p", "log2", "lrint", "lround", "malloc", "memchr",
-    "memcmp", "memcpy", "memmove", "memset", "new", "pow", "realloc", "rint", "round", "sin", "sinh", "snprintf",
-    "sqrt", "strchr", "strcmp", "strcpy", "strlen", "strncmp", "tan", "tanh", "tolower", "toupper", "trunc",
-    "__ctype_b_loc", "advisor_annotate_mark", "usleep", "nanosleep",
-];
-/// What has an effect in order, even where Rust allows it to be shared.
-const ORDERED: &[&str] = &[
-    "print",
-    "println",
-    "eprint",
-    "eprintln",
-    "lock",
-    "send",
-    "store",
-    "swap",
-    "std::printf",
-    "std::rand",
-    "std::puts",
-];
 
 /// How much of a loop's work was traced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,17 +49,6 @@ struct Inquiry<'a> {
 fn doubt(cause: DoubtCause, node: Node) -> Doubt {
     let (file, line) = (node.file.path().display().to_string(), node.line());
     Doubt { cause, file, line, code: node.file.line(line).trim().to_owned() }
-}
-
-pub(super) fn is_pure(call: Node) -> bool {
-    let name = call.name();
-    let is_library = name.starts_with("std::")
-        || name.starts_with("__builtin_")
-        || call.shape() == Shape::Record && name.starts_with(char::is_uppercase);
-    !ORDERED.contains(&name)
-        && (is_library
-            || PURE.contains(&name)
-            || name.strip_suffix(['f', 'l']).is_some_and(|stem| PURE.contains(&stem)))
 }
 
 pub(super) fn is_fatal(code: Node) -> bool {
@@ -150,7 +117,8 @@ impl SourceFile {
         let inquiry = Inquiry { variables: task.variables(), task, never_ran };
         // In Rust the compiler refuses a rewrite that would race, whatever the input.
         let is_proven = inquiry.task.node.is_rust() && coverage == Coverage::All;
-        (inquiry.foreign_read(coverage))
+        (inquiry.thread_local())
+            .or_else(|| inquiry.foreign_read(coverage))
             .or_else(|| inquiry.scattered_store().filter(|_| !is_proven))
             .or_else(|| {
                 inquiry
@@ -173,6 +141,42 @@ impl<'a> Inquiry<'a> {
 
     fn has_run(&self, node: Node<'a>) -> bool {
         !self.never_ran.iter().any(|&branch| node.is_within(branch))
+    }
+
+    /// A thread-local that the loop shares with other code: on another thread it would start afresh.
+    fn thread_local(&self) -> Option<Doubt> {
+        let code: Vec<_> = [self.task.node].into_iter().chain(self.task.callees()).collect();
+        let file = self.task.file();
+        let has_rust_locals =
+            self.task.node.is_rust() && has_word(&file.text(0..file.bytes.len()), "thread_local");
+        let is_thread_local = |mention: &Node<'a>| match mention.binding().and_then(Node::parent) {
+            Some(declare) => {
+                let text = declare.text();
+                ["__thread", "_Thread_local", "thread_local"]
+                    .iter()
+                    .any(|word| has_word(&text, word))
+            }
+            None => {
+                has_rust_locals
+                    && mention.parent().is_some_and(|call| {
+                        call.kind() == Kind::MethodCall
+                            && (call.name().starts_with("with")
+                                || ["get", "set"].contains(&call.name()))
+                    })
+                    && mention.name().chars().all(|c| !c.is_lowercase())
+            }
+        };
+        let is_used_elsewhere = |mention: &Node<'a>| {
+            file.nodes().any(|other| {
+                other.is_same_variable(*mention) && !code.iter().any(|&part| other.is_within(part))
+            })
+        };
+        let mentions = code.iter().flat_map(|part| part.descendants());
+        mentions
+            .filter(|node| node.kind() == Kind::Name && !self.task.owns(*node))
+            .filter(is_thread_local)
+            .find(is_used_elsewhere)
+            .map(|node| doubt(DoubtCause::ThreadLocal, node))
     }
 
     /// A read of an output, at an element that another task may write.
@@ -203,7 +207,9 @@ impl<'a> Inquiry<'a> {
                     let cause = match () {
                         () if !has_precedent => DoubtCause::NeverRan,
                         () if is_own => return None,
-                        () if dependence.on_data && !dependence.on_counter => {
+                        () if dependence.on_data
+                            && !(dependence.on_counter && dependence.on_inner_loop) =>
+                        {
                             DoubtCause::DataSubscript
                         }
                         () if coverage == Coverage::PartOfAnInstance

@@ -29,6 +29,10 @@ impl Splices {
         self.0.iter().any(|(span, _)| span.start <= node.start() && node.end() <= span.end)
     }
 
+    pub fn begins_at(&self, node: Node) -> bool {
+        self.0.iter().any(|(span, _)| *span == (node.start()..node.start()))
+    }
+
     pub fn mentions(&self, word: &str) -> bool {
         self.0.iter().any(|(_, text)| has_word(text, word))
     }

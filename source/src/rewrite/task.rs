@@ -5,6 +5,7 @@ use advisor_results::dependencies::{Cure, Problem, ProblemKind};
 
 use super::layout::has_word;
 use super::{Request, Splices};
+use crate::meaning::calls::callees_of;
 use crate::tree::{Kind, LoopForm, Node, Storage};
 use crate::{Loop, SourceFile};
 
@@ -63,6 +64,36 @@ impl<'a> Node<'a> {
                 .any(|part| part.kind() == Kind::Range && part.start() <= items.start() + 1);
         let is_ignored = first.text().trim_start_matches('(').starts_with("_,");
         first.bindings().next().filter(|_| counts && !is_ignored)
+    }
+
+    /// The value of an integer expression that no input can change.
+    pub(super) fn constant(self) -> Option<u64> {
+        match self.kind() {
+            Kind::Literal => self.name().parse().ok(),
+            Kind::Cast => self.last_child()?.constant(),
+            Kind::Name => {
+                let value = self
+                    .binding()?
+                    .parent()?
+                    .initialiser()
+                    .filter(|value| value.end() <= self.start())?;
+                let may_change = |other: Self| other.names(self) && !other.entry().is_converted;
+                let is_fixed =
+                    self.parameter_index().is_none() && !self.file.nodes().any(may_change);
+                is_fixed.then(|| value.constant())?
+            }
+            Kind::Binary => {
+                let (left, right) = (self.child(0)?.constant()?, self.child(1)?.constant()?);
+                match self.name() {
+                    "+" => left.checked_add(right),
+                    "-" => left.checked_sub(right),
+                    "*" => left.checked_mul(right),
+                    "<<" => left.checked_mul(1_u64.checked_shl(right.try_into().ok()?)?),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
     }
 
     /// Whether this mentions the variable that `other` mentions or binds.
@@ -159,7 +190,9 @@ impl<'a> Task<'a> {
         let scatters = matches!(
             (value.kind(), value.name()),
             (Kind::Index | Kind::Deref, _) | (Kind::Binary, "%" | "&" | "^")
-        );
+        ) || (["/", ">>"].contains(&value.name())
+            && !parts.on_inner_loop
+            && value.child(1).is_some_and(|by| by.constant().is_none()));
         if scatters && (parts.on_counter || parts.on_data) {
             Dependence { on_inner_loop: parts.on_inner_loop, ..data }
         } else {
@@ -251,34 +284,4 @@ impl<'a> Task<'a> {
     pub fn callees(&self) -> Vec<Node<'a>> {
         callees_of(self.body)
     }
-}
-
-pub(super) fn definitions(call: Node<'_>) -> Vec<Node<'_>> {
-    let is_call = matches!(call.kind(), Kind::Call | Kind::MethodCall);
-    let lambda = call
-        .child(0)
-        .filter(|_| is_call)
-        .and_then(Node::local)
-        .and_then(Node::parent)
-        .and_then(Node::initialiser)
-        .filter(|value| value.is_callable());
-    let named = call
-        .file
-        .nodes()
-        .take_while(|_| is_call)
-        .filter(|node| node.kind() == Kind::Function && node.name() == call.name());
-    named.chain(lambda).collect()
-}
-
-pub(super) fn callees_of(code: Node<'_>) -> Vec<Node<'_>> {
-    let (mut found, mut next) = (vec![code], 0);
-    while let Some(&caller) = found.get(next) {
-        for callee in caller.descendants().flat_map(definitions) {
-            if !found.contains(&callee) {
-                found.push(callee);
-            }
-        }
-        next += 1;
-    }
-    found.split_off(1)
 }

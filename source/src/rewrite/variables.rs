@@ -141,13 +141,7 @@ impl<'a> Variable<'a> {
 
     /// The modulus of updates such as `sum = (sum + x) % M`.
     pub fn modulus(&self) -> Option<Node<'a>> {
-        let values = self.updates.iter().filter_map(|update| update.statement.child(1));
-        values
-            .filter(|value| {
-                (value.kind(), value.name()) == (Kind::Binary, "%")
-                    && value.parent().is_some_and(|outer| outer.name().is_empty())
-            })
-            .find_map(|value| value.child(1))
+        self.updates.iter().find_map(Update::modulus)
     }
 
     fn common_change(&self) -> Option<Change> {

@@ -190,10 +190,51 @@ static void lent_scratch(void) {
     show(out, N);
 }
 
+static void sized_histogram(void) {
+    int size = getpid() > 0 ? 7 : 0;
+    int *bins = calloc(size, sizeof *bins);
+    for (int i = 0; i < N; i++) // patched: for schedule
+        bins[work(i) % size] += i;
+    show(bins, size);
+    free(bins);
+}
+
+static __thread int scale;
+
+static void thread_local(void) {
+    int out[N];
+    scale = getpid() < 0;
+    for (int i = 0; i < N; i++) // by-hand: thread-local
+        out[i] = work(i) + scale;
+    show(out, N);
+}
+
+static int note(int i) {
+    calls = calls / 2 + i;
+    return 1;
+}
+
+static void guarded_call(void) {
+    int out[N];
+    for (int i = 0; i < N; i++) // by-hand: never ran
+        out[i] = work(i) == getpid() + 23 && note(i);
+    show(out, N);
+}
+
+static void counted_while(void) {
+    int i = 0, sum = 0;
+    while (i < N) { // patched: task firstprivate(i)
+        sum += work(i);
+        i++;
+    }
+    printf("%d\n", sum);
+}
+
 int main(int count, char **words) {
     void (*cases[])(void) = {
         sums,    histogram, global_histogram, first_best,     last_and_step, heap_scratch,    list_walk,   appends,      prints,
         fields,  callee_counter, running_sum, shuffled_stores, rare_branch, untaken_exit, lent_scratch,
+        sized_histogram, thread_local, guarded_call, counted_while,
     };
     for (int i = 1; i < count; i++) cases[atoi(words[i])]();
     return 0;

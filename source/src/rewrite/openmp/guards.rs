@@ -3,11 +3,10 @@
 use advisor_results::advise::Obstacle;
 use advisor_results::dependencies::{Cure, Problem};
 
-use super::super::doubts::is_pure;
-use super::super::task::{callees_of, definitions};
 use super::super::variables::{Variable, operator_of};
-use super::{Approach, Region};
+use super::{Approach, Region, Splices};
 use crate::Operator;
+use crate::meaning::calls::{callees_of, definitions, is_pure};
 use crate::meaning::updates::Change;
 use crate::tree::{Kind, Node, Shape};
 
@@ -161,6 +160,14 @@ impl<'a> Region<'_, 'a> {
     /// Puts neighbouring statements under one directive.
     pub(super) fn enclose(&mut self, statements: &[Node<'a>], directive: String) {
         let (first, last) = (statements[0], statements[statements.len() - 1]);
+        if self.splices.begins_at(first) {
+            // A directive is there already, and this one goes around it.
+            let mut outer = Splices::default();
+            outer.above(first, &[directive, "{".into()]);
+            outer.merge(&self.splices);
+            self.splices = outer;
+            return self.splices.below(last, &first.own_indent(), &["}".into()]);
+        }
         if first == last && first.name() != "declarations" {
             return self.splices.above(first, &[directive]);
         }

@@ -1,12 +1,16 @@
 //! Gives each thread its own part of a result, and combines the parts.
 
+use advisor_results::Language;
 use advisor_results::advise::Obstacle;
 
 use super::super::variables::{Role, Variable};
-use super::scratch::{dimensions, fits_on_stack};
+use super::scratch::{MAX_STACK_ELEMENTS, dimensions, fits_on_stack};
 use super::{Approach, Region, cannot_cure};
 use crate::Operator;
 use crate::tree::{Kind, Node, Shape};
+
+/// The remainders of a thousand threads still add up within a `long`.
+const MAX_MODULUS: u64 = 1 << 53;
 
 fn symbol(operator: Operator) -> &'static str {
     match operator {
@@ -93,8 +97,11 @@ impl<'a> Region<'_, 'a> {
         let target = variable.scalar(self.task)?;
         let modulus = variable.modulus();
         // The threads' remainders are added up before the last one is taken.
+        let is_small = |modulus: Node| modulus.constant().is_some_and(|value| value < MAX_MODULUS);
         if modulus.is_some()
-            && (operator != Operator::Sum || !target.entry().type_name.contains("long"))
+            && (!modulus.is_some_and(is_small)
+                || operator != Operator::Sum
+                || !target.entry().type_name.contains("long"))
         {
             return None;
         }
@@ -211,12 +218,18 @@ impl<'a> Region<'_, 'a> {
                 dimensions(type_name).into_iter().map(str::to_owned).collect()
             }
             _ if depth > 1 => return None,
-            _ if ["vector<", "array<"].iter().any(|container| type_name.contains(container))
-                && variable.is_only_updated() =>
-            {
+            _ if type_name.contains("array<") && variable.is_only_updated() => {
                 vec![format!("{}.size()", base.text())]
             }
-            _ => vec![self.allocated_length(base)?],
+            _ if type_name.contains("vector<") && variable.is_only_updated() => {
+                return self.add_up_copies(variable, operator, &format!("{}.size()", base.text()));
+            }
+            _ => match self.allocated_length(base)? {
+                length if length.constant().is_some_and(|count| count <= MAX_STACK_ELEMENTS) => {
+                    vec![length.text()]
+                }
+                length => return self.add_up_copies(variable, operator, &length.text()),
+            },
         };
         // Clang 14 lets threads share a section of a global array; the whole array it copies.
         let is_static = base == mention && mention.local().is_none();
@@ -248,13 +261,60 @@ impl<'a> Region<'_, 'a> {
         Some(())
     }
 
+    /// Keeps each thread's part on the heap: a clause puts it on the stack, which a larger input would overflow.
+    fn add_up_copies(
+        &mut self,
+        variable: &Variable<'a>,
+        operator: Operator,
+        length: &str,
+    ) -> Option<()> {
+        let starts_at_zero = matches!(operator, Operator::Sum | Operator::BitOr | Operator::BitXor);
+        let element = variable.updates.first().filter(|_| starts_at_zero)?.own[0];
+        let (base, type_name) = (variable.base(), &element.entry().type_name);
+        let (own, at) = (self.fresh(&format!("{}_part", variable.stem())), self.fresh("at"));
+        let (declare, release) = if base.shape() == Shape::Record {
+            (format!("std::vector<{type_name}> {own}({length});"), None)
+        } else if base.file.language() == Language::C {
+            (
+                format!("{type_name} *{own} = calloc({length}, sizeof *{own});"),
+                Some(format!("free({own});")),
+            )
+        } else {
+            (
+                format!("{type_name} *{own} = new {type_name}[{length}]();"),
+                Some(format!("delete[] {own};")),
+            )
+        };
+        let bound = if base.shape() == Shape::Record {
+            length.to_owned()
+        } else {
+            format!("(size_t)({length})")
+        };
+        self.thread_start.push(declare);
+        self.thread_end.extend([
+            "#pragma omp critical".into(),
+            format!("for (size_t {at} = 0; {at} < {bound}; {at}++)"),
+            format!(
+                "{}{}[{at}] {}= {own}[{at}];",
+                self.task.node.indent_step(),
+                base.text(),
+                symbol(operator)
+            ),
+        ]);
+        self.thread_end.extend(release);
+        let elements = variable.uses.iter().filter(|used| !used.is_sizing());
+        elements.for_each(|used| self.splices.replace(used.base.span(), &own));
+        self.note_reordering(element, operator);
+        Some(())
+    }
+
     /// The `n` of `calloc(n, sizeof *p)` or `malloc(n * sizeof *p)`.
-    fn allocated_length(&self, pointer: Node<'a>) -> Option<String> {
+    fn allocated_length(&self, pointer: Node<'a>) -> Option<Node<'a>> {
         let value = self.allocation(pointer)?;
         let call = if value.kind() == Kind::Cast { value.last_child()? } else { value };
         let factors = match call.child(0)? {
             product if call.children().len() == 1 && product.name() == "*" => product,
-            _ if call.name() == "new" => return call.child(0).map(Node::text),
+            _ if call.name() == "new" => return call.child(0),
             _ => call,
         };
         let lengths: Vec<_> =
@@ -262,7 +322,7 @@ impl<'a> Region<'_, 'a> {
         (lengths.len() == 1
             && factors.children().len() == 2
             && !lengths[0].text().contains("sizeof"))
-        .then(|| lengths[0].text())
+        .then(|| lengths[0])
     }
 
     /// A best value with what goes with it. Threads take the lock only for their own records, and

@@ -3,10 +3,9 @@
 use advisor_results::advise::Obstacle;
 use advisor_results::dependencies::Cure;
 
-use super::super::doubts::is_pure;
-use super::super::task::definitions;
 use super::super::variables::Variable;
 use super::{Approach, Region, cannot_cure};
+use crate::meaning::calls::{definitions, is_pure};
 use crate::tree::{Kind, Node, Shape};
 
 /// A thread's copy of an array is on its stack, which may be as small as 2 MB.
@@ -162,7 +161,13 @@ impl<'a> Region<'_, 'a> {
             _ if !task.outlives(mention) && (!keeps_last || mention.local().is_some()) => {
                 "private("
             }
-            _ if task.always_writes(mention) && self.approach != Approach::Tasks => "lastprivate(",
+            _ if task.always_writes(mention) && self.approach != Approach::Tasks => {
+                // A loop with no iterations must leave it as it was.
+                if is_set_outside {
+                    self.clause("firstprivate(", mention.name());
+                }
+                "lastprivate("
+            }
             _ => return Err(cannot_cure(variable)),
         };
         self.clause(head, mention.name());

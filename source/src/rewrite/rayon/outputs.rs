@@ -5,6 +5,7 @@ use advisor_results::advise::Obstacle;
 use super::super::variables::{Use, Variable};
 use super::Pipeline;
 use super::subscripts::{Sum, definition};
+use crate::meaning::calls::definitions;
 use crate::tree::{Kind, Node, Storage};
 
 /// One subscript of the slice.
@@ -25,7 +26,7 @@ impl<'a> Pipeline<'_, 'a> {
                 || binding.parent().is_some_and(|declare| declare.text().contains(": &mut"))
         };
         let takes_mut_self = |call: Node| {
-            super::super::task::definitions(call).iter().any(|function| {
+            definitions(call).iter().any(|function| {
                 function.text().split('{').next().is_some_and(|head| head.contains("&mut self"))
             })
         };
