@@ -43,6 +43,18 @@ fn the_header_suits_every_dialect_and_needs_no_link_flag() {
     ));
 }
 
+#[test]
+fn cmake_finds_the_header_as_the_manual_says() {
+    let sandbox = Sandbox::with("tests/annotations/fixtures/every_macro.c");
+    let manual = include_str!("../../docs/annotations.md");
+    let recipe = manual.split("```").find_map(|block| block.strip_prefix("cmake")).unwrap();
+    let head = "cmake_minimum_required(VERSION 3.19)\nproject(annotated C)";
+    sandbox.write("CMakeLists.txt", format!("{head}{recipe}add_executable(prog every_macro.c)"));
+    sandbox.sh(r#"export CPATH= PATH="${ADVISOR%/*}:$PATH"; cmake -B build
+        advisor suitability --build 'cmake --build build' -- build/prog"#);
+    check_counts(&sandbox.report(&[]), &[("bare", 1, 5)]);
+}
+
 /// One test, so that the macros are compiled as few times as can be.
 #[test]
 fn the_rust_macros_keep_the_meaning_of_their_code_and_point_at_misuse() {
