@@ -3,6 +3,7 @@
 
 mod endings;
 mod examples;
+mod memory;
 mod reports;
 #[path = "../support/mod.rs"]
 mod support;
