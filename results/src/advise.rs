@@ -122,6 +122,12 @@ pub enum DoubtCause {
     OtherElement,
     /// It uses a thread-local variable that code outside the loop uses too.
     ThreadLocal,
+    /// It may throw an exception that is caught outside the loop.
+    Throws,
+    /// A lookup that inserts what it does not find.
+    MayInsert,
+    /// It reads the array that the loop writes, at a distance that the input may change.
+    Offset,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -24,14 +24,16 @@ pub fn warnings(
     let mut warnings = Vec::new();
     if total.samples < FEW_SAMPLES {
         let message = format!(
-            "only {} samples were taken, too few to trust the shares; run the program on a larger \
+            "too few samples ({}) were taken to trust the shares; run the program on a larger \
              input, or give a smaller --interval",
             total.samples
         );
         warnings.push(Warning::new("few-samples", message));
     }
     let mut warn = |code, share: f64, least_share, message: &str| {
-        if share >= least_share {
+        // A lone sample says nothing: one may fall between the programs in an `exec`.
+        let is_one_sample = code != "not-sampled" && share * (total.samples as f64) < 1.5;
+        if share >= least_share && !is_one_sample {
             warnings.push(Warning::new(code, format!("{:.0}% of {message}", share * 100.0)));
         }
     };

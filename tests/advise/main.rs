@@ -5,3 +5,4 @@ mod forms;
 mod handover;
 #[path = "../support/mod.rs"]
 mod support;
+mod tutorial;

@@ -3,6 +3,7 @@
 mod annotate;
 mod builds;
 mod cases;
+mod examples;
 mod runs;
 mod subscripts;
 #[path = "../support/mod.rs"]

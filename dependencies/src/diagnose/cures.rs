@@ -4,7 +4,7 @@ use advisor_results::dependencies::{Combination, Cure, ProblemKind, Remedy};
 use advisor_source::{Operator, Route, Usage};
 
 use super::Case;
-use super::libraries::{is_in_library, passes_through};
+use super::libraries::{entry_function, is_in_library, passes_through};
 use super::naming::Named;
 use crate::conflicts::links::{LinkKind, Role};
 use crate::observation::{Conflict, End, Memory, Stack};
@@ -125,7 +125,11 @@ impl<'a> Case<'a> {
             Usage::Reduction(_) if is_only_updated && is_written_in(&["string::String"]) => {
                 return Cure::CollectAppends;
             }
-            Usage::Keyed if is_written_in(&["option::Option<T>::insert"]) => {}
+            Usage::Keyed
+                if conflicts().any(|conflict| {
+                    entry_function(conflict.writer())
+                        .is_some_and(|name| name.contains("Option<T>::insert"))
+                }) => {}
             Usage::Reduction(operator) if is_only_updated => {
                 return Cure::Reduction(combination(operator));
             }

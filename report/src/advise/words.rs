@@ -93,6 +93,11 @@ impl<'a> Report<'a> {
             {
                 ("no patch", "a loop that matters could not be timed".into())
             }
+            None if has(|found| found.verdict() == Verdict::Serial && Self::gains(found)) => (
+                "no patch",
+                "nothing here is worth threading as it is: the loops that would gain are serial"
+                    .into(),
+            ),
             None => ("no patch", "nothing here is worth threading".into()),
         }
     }
@@ -156,6 +161,15 @@ impl<'a> Report<'a> {
             }
             DoubtCause::ThreadLocal => {
                 "uses a thread-local variable, of which other threads have their own; pass its value instead"
+            }
+            DoubtCause::Throws => {
+                "may throw, and an exception that leaves a parallel loop ends the program; catch it inside the loop"
+            }
+            DoubtCause::MayInsert => {
+                "inserts a key that it does not find, which would race; look it up with `find`"
+            }
+            DoubtCause::Offset => {
+                "reads the array that the loop writes, at a distance that may be too short with another input; make sure that the two parts cannot overlap"
             }
             DoubtCause::OtherElement => {
                 "reads an element that a task which was not traced may write"

@@ -149,7 +149,9 @@ impl Adviser<'_> {
     /// For a sentence: by the file's name alone, unless another file has the same.
     fn place(&self, id: ScopeId) -> String {
         let scope = self.scope(id);
-        let Some(file) = scope.file.as_deref() else { return Label::of(scope).origin() };
+        let Some(file) = scope.file.as_deref() else {
+            return format!("the {}", Label::of(scope).name);
+        };
         let mut files =
             self.selection.survey.scopes.iter().filter_map(|scope| scope.file.as_deref());
         let is_shared = files.any(|other| other != file && file_name(other) == file_name(file));
@@ -187,10 +189,12 @@ impl Adviser<'_> {
         };
         let within =
             nest.within.map(|id| format!(", within {}", self.place(id))).unwrap_or_default();
-        let mut text = self.entry(
-            nest.total_s,
-            &format!("{} at {}{within}", Label::of(scope).name, self.place(nest.outer)),
-        );
+        let label = Label::of(scope);
+        let place = match scope.file {
+            Some(_) => format!("at {}", self.place(nest.outer)),
+            None => format!("in {}", label.origin()),
+        };
+        let mut text = self.entry(nest.total_s, &format!("{} {place}{within}", label.name));
         if self.selection.has_threaded_loop {
             let percent = (100.0 * nest.total_s / self.selection.survey.elapsed_s).min(100.0);
             text += &format!(

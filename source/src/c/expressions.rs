@@ -8,7 +8,7 @@ use clang_sys::*;
 
 use super::libclang::Cursor;
 use super::{Lowering, skip_trivia};
-use crate::tree::{Kind, NodeId};
+use crate::tree::{Kind, NodeId, Shape};
 
 /// Longest first, so that the first match is the whole token.
 const OPERATORS: &[&str] = &[
@@ -130,7 +130,9 @@ impl Lowering<'_> {
     fn typed(&mut self, node: NodeId, cursor: Cursor) -> NodeId {
         let entry = &mut self.tree.entries[node];
         entry.shape = cursor.shape();
-        if matches!(entry.kind, Kind::Name | Kind::Field | Kind::Index | Kind::Deref) {
+        if matches!(entry.kind, Kind::Name | Kind::Field | Kind::Index | Kind::Deref)
+            || (entry.kind == Kind::Call && matches!(entry.shape, Shape::Integer | Shape::Float))
+        {
             entry.type_name = cursor.type_name();
         }
         node

@@ -7,7 +7,6 @@
 use advisor_results::advise::{Doubt, DoubtCause};
 use advisor_results::dependencies::Problem;
 
-use super::layout::has_word;
 use super::task::Task;
 use super::variables::{Role, Use, Variable};
 use crate::meaning::calls::{ORDERED, callees_of, definitions, is_pure};
@@ -46,7 +45,7 @@ struct Inquiry<'a> {
     never_ran: Vec<Node<'a>>,
 }
 
-fn doubt(cause: DoubtCause, node: Node) -> Doubt {
+pub(super) fn doubt(cause: DoubtCause, node: Node) -> Doubt {
     let (file, line) = (node.file.path().display().to_string(), node.line());
     Doubt { cause, file, line, code: node.file.line(line).trim().to_owned() }
 }
@@ -117,7 +116,7 @@ impl SourceFile {
         let inquiry = Inquiry { variables: task.variables(), task, never_ran };
         // In Rust the compiler refuses a rewrite that would race, whatever the input.
         let is_proven = inquiry.task.node.is_rust() && coverage == Coverage::All;
-        (inquiry.thread_local())
+        (inquiry.task.hazard(&inquiry.variables))
             .or_else(|| inquiry.foreign_read(coverage))
             .or_else(|| inquiry.scattered_store().filter(|_| !is_proven))
             .or_else(|| {
@@ -141,42 +140,6 @@ impl<'a> Inquiry<'a> {
 
     fn has_run(&self, node: Node<'a>) -> bool {
         !self.never_ran.iter().any(|&branch| node.is_within(branch))
-    }
-
-    /// A thread-local that the loop shares with other code: on another thread it would start afresh.
-    fn thread_local(&self) -> Option<Doubt> {
-        let code: Vec<_> = [self.task.node].into_iter().chain(self.task.callees()).collect();
-        let file = self.task.file();
-        let has_rust_locals =
-            self.task.node.is_rust() && has_word(&file.text(0..file.bytes.len()), "thread_local");
-        let is_thread_local = |mention: &Node<'a>| match mention.binding().and_then(Node::parent) {
-            Some(declare) => {
-                let text = declare.text();
-                ["__thread", "_Thread_local", "thread_local"]
-                    .iter()
-                    .any(|word| has_word(&text, word))
-            }
-            None => {
-                has_rust_locals
-                    && mention.parent().is_some_and(|call| {
-                        call.kind() == Kind::MethodCall
-                            && (call.name().starts_with("with")
-                                || ["get", "set"].contains(&call.name()))
-                    })
-                    && mention.name().chars().all(|c| !c.is_lowercase())
-            }
-        };
-        let is_used_elsewhere = |mention: &Node<'a>| {
-            file.nodes().any(|other| {
-                other.is_same_variable(*mention) && !code.iter().any(|&part| other.is_within(part))
-            })
-        };
-        let mentions = code.iter().flat_map(|part| part.descendants());
-        mentions
-            .filter(|node| node.kind() == Kind::Name && !self.task.owns(*node))
-            .filter(is_thread_local)
-            .find(is_used_elsewhere)
-            .map(|node| doubt(DoubtCause::ThreadLocal, node))
     }
 
     /// A read of an output, at an element that another task may write.

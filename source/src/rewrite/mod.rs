@@ -6,6 +6,7 @@
 
 mod doubts;
 mod flow;
+mod hazards;
 mod layout;
 mod openmp;
 mod probes;

@@ -230,11 +230,18 @@ static void counted_while(void) {
     printf("%d\n", sum);
 }
 
+static void far_offset(void) {
+    int cells[2 * N] = {0}, distance = getpid() > 0 ? N : 1;
+    for (int i = 0; i < N; i++) // by-hand: at a distance
+        cells[i + distance] = work(cells[i] + i);
+    show(cells + N, N);
+}
+
 int main(int count, char **words) {
     void (*cases[])(void) = {
         sums,    histogram, global_histogram, first_best,     last_and_step, heap_scratch,    list_walk,   appends,      prints,
         fields,  callee_counter, running_sum, shuffled_stores, rare_branch, untaken_exit, lent_scratch,
-        sized_histogram, thread_local, guarded_call, counted_while,
+        sized_histogram, thread_local, guarded_call, counted_while, far_offset,
     };
     for (int i = 1; i < count; i++) cases[atoi(words[i])]();
     return 0;

@@ -1,5 +1,6 @@
 //! Keeps apart the updates of data that stays shared: `atomic`, `critical` and `ordered`.
 
+use advisor_results::Language;
 use advisor_results::advise::Obstacle;
 use advisor_results::dependencies::{Cure, Problem};
 
@@ -150,17 +151,57 @@ impl<'a> Region<'_, 'a> {
         if statements[start..=end].iter().any(|statement| statement.name() == "declarations") {
             end = statements.len() - 1;
         }
-        if around == self.task.body && start == 0 && end == statements.len() - 1 {
+        let has_work_before = start == end && self.hoist_calls(statements[start]);
+        let is_all = around == self.task.body && start == 0 && end == statements.len() - 1;
+        if is_all && !has_work_before {
             return Err(Obstacle::Form);
         }
         self.enclose(&statements[start..=end], "#pragma omp ordered".into());
         Ok(())
     }
 
+    /// Takes the work out of a statement such as `out.push_back(work(i))`, so that only the rest waits
+    /// for its turn. Says whether there was any.
+    fn hoist_calls(&mut self, statement: Node<'a>) -> bool {
+        let is_work = |call: &Node<'a>| {
+            let is_always_run =
+                call.ancestors().take_while(|outer| outer.is_within(statement)).all(|outer| {
+                    matches!(
+                        outer.kind(),
+                        Kind::Call
+                            | Kind::MethodCall
+                            | Kind::Assign
+                            | Kind::Binary
+                            | Kind::Aggregate
+                    ) && !["&&", "||", ","].contains(&outer.name())
+                });
+            *call != statement
+                && matches!(call.kind(), Kind::Call | Kind::MethodCall)
+                && !is_pure(*call)
+                && call.is_spelled()
+                && is_always_run
+                && !self.in_order.iter().any(|part| part.is_within(*call))
+        };
+        let Some(call) = statement.descendants().find(is_work) else { return false };
+        let (name, is_c) = (self.fresh("item"), call.file.language() == Language::C);
+        let type_name = if is_c { call.entry().type_name.as_str() } else { "auto" };
+        let has_braces = statement.parent().is_some_and(|outer| outer.kind() == Kind::Block);
+        if type_name.is_empty()
+            || !has_braces
+            || !statement.starts_line()
+            || self.splices.covers(call)
+        {
+            return false;
+        }
+        self.splices.above(statement, &[format!("{type_name} {name} = {};", call.text())]);
+        self.splices.replace(call.span(), name);
+        true
+    }
+
     /// Puts neighbouring statements under one directive.
     pub(super) fn enclose(&mut self, statements: &[Node<'a>], directive: String) {
         let (first, last) = (statements[0], statements[statements.len() - 1]);
-        if self.splices.begins_at(first) {
+        if self.approach == Approach::Tasks && self.splices.begins_at(first) {
             // A directive is there already, and this one goes around it.
             let mut outer = Splices::default();
             outer.above(first, &[directive, "{".into()]);
