@@ -22,16 +22,16 @@ is_race_free() {
     OMP_NUM_THREADS=4 TSAN_OPTIONS=ignore_noninstrumented_modules=1 setarch -R "$@" >/dev/null 2>"$work/$name.races"
 }
 
-# Whether two outputs are the same, but for the last digits of fractions.
+# Whether two files are the same, but for the last digits of fractions.
 is_alike() {
-    paste <(tr -s ' ,' '\n' <<<"$1") <(tr -s ' ,' '\n' <<<"$2") | awk -F '\t' '
+    cmp -s "$1" "$2" || paste <(tr -s ' ,' '\n' <"$1") <(tr -s ' ,' '\n' <"$2") | awk -F '\t' '
         ($1 "") != ($2 "") && !($1 ~ /[.]/ && ($1 - $2) ^ 2 <= 1e-16 * $1 ^ 2 && $1 != 0) { exit 1 }'
 }
 
 time_of() {
     local start
     start=$(now)
-    "$1" "$input" >/dev/null
+    "$1" "$input" &>/dev/null
     echo "$start $(now)" | awk '{ printf "%f ", $2 - $1 }'
 }
 
@@ -41,12 +41,13 @@ heading() {
 
 # Prints the program's row, and keeps it for the summary.
 judge() {
-    local runs=("$serial") expected threads
+    local runs=("$serial") threads
     if [[ $patch && -z $fault ]]; then
         runs+=("$ours" "$twin")
-        expected=$("$serial" "$second")
+        "$serial" "$second" >"$work/expected" 2>/dev/null
         for threads in 2 3 7; do
-            is_alike "$expected" "$(OMP_NUM_THREADS=$threads RAYON_NUM_THREADS=$threads "$ours" "$second")" || fault=result
+            OMP_NUM_THREADS=$threads RAYON_NUM_THREADS=$threads "$ours" "$second" >"$work/found" 2>/dev/null &&
+                is_alike "$work/expected" "$work/found" || fault=result
         done
         [[ $label != trap ]] || fault=trapped
     fi

@@ -45,7 +45,7 @@ twin() {
     sh -c "$compile -o suffixes && $compile -fopenmp -DLIBBSC_OPENMP -include omp.h -o threaded"
     printf '\nMeasured speedups of the whole program on two threads:'
     for _ in 1 2 3 4 5; do
-        echo "$(./suffixes) $(OMP_NUM_THREADS=2 ./threaded)" | awk '{ printf " %.2f", $2 / $4 }'
+        echo "$(./suffixes 2>&1 >/dev/null) $(OMP_NUM_THREADS=2 ./threaded 2>&1 >/dev/null)" | awk '{ printf " %.2f", $1 / $2 }'
     done
     echo
 }

@@ -1,4 +1,4 @@
-/* Sorts the suffixes of generated text: `suffixes BYTES`. Prints a checksum and the seconds taken. */
+/* Sorts the suffixes of generated text: `suffixes BYTES`. Prints a checksum, and the seconds taken on stderr. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -44,6 +44,7 @@ int main(int argc, char **argv)
         checksum = checksum * 31 + order[at];
     }
     clock_gettime(CLOCK_MONOTONIC, &end);
-    printf("%u %f\n", checksum, end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) * 1e-9);
+    printf("%u\n", checksum);
+    fprintf(stderr, "%f\n", end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) * 1e-9);
     return 0;
 }

@@ -105,7 +105,11 @@ impl<'a> Case<'a> {
             conflicts().flat_map(Conflict::ends).filter(|(_, writes)| !writes).map(|(end, _)| end)
         };
         let reads_beside = |end: &End| {
-            let first = self.frames(&end.stack).into_iter().next();
+            // An overloaded `+` reads its operands for the statement that uses it.
+            let first = self
+                .frames(&end.stack)
+                .into_iter()
+                .find(|(file, position)| !file.is_in_operator(*position));
             self.code
                 .as_ref()
                 .zip(first)

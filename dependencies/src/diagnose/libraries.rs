@@ -48,7 +48,16 @@ const INPUT: &[&str] = &[
     "uflow", "ungetc", "fseek", "read",
 ];
 const GATHERS: &[&str] = &["::from_iter", "::extend", "::spec_extend"];
-const MAKES_ITEMS: &[&str] = &["core::iter::adapters::", "__advisor::Tasks"];
+/// Iterators that call functions of any kind.
+const MAKES_ITEMS: &[&str] = &[
+    "adapters::map",
+    "adapters::filter",
+    "adapters::flatten",
+    "adapters::cloned",
+    "adapters::inspect",
+    "adapters::scan",
+    "__advisor::Tasks",
+];
 const STANDARD_STREAMS: &[&str] = &["cout", "cerr", "clog"];
 
 /// The frames from the instruction up to the user's code.

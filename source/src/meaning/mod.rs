@@ -62,6 +62,13 @@ impl SourceFile {
         branches
     }
 
+    /// Whether a place is in a function that defines `+` or the like.
+    pub fn is_in_operator(&self, position: Position) -> bool {
+        self.nodes().any(|node| {
+            updates::defined_operator(node).is_some() && node.positions().contains(&position)
+        })
+    }
+
     /// The lines of each piece of inline assembly that holds an instruction.
     pub fn assembly(&self) -> Vec<Range<u32>> {
         let pieces = self.nodes().filter(|node| node.kind() == Kind::Asm && node.name() != "empty");

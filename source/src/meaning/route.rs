@@ -209,10 +209,15 @@ impl<'a> SiteCode<'a> {
             .map(|mention| self.follow(mention, callers))
             .collect();
         let is_named = |route: &&Route| variable.is_some_and(|name| route.is_named(name));
+        let may_be_constant = |route: &&Route| {
+            route.outermost().is_rust()
+                && route.outermost().local().is_none()
+                && route.outermost().name() != "self"
+        };
         let best = routes
             .iter()
             .find(is_named)
-            .or_else(|| routes.iter().find(|route| route.is_complete))
+            .or_else(|| routes.iter().filter(|route| route.is_complete).min_by_key(may_be_constant))
             .or(routes.first());
         // Code that a macro wrote is known only by the call that leads to it.
         best.cloned()

@@ -236,13 +236,19 @@ impl<'a> Update<'a> {
     }
 }
 
-/// Whether `function` defines `operator` for a type of the user's as more than that operation on its parts.
-pub(crate) fn redefines(function: Node, operator: Operator) -> bool {
+/// The operator that `function` defines for a type of the user's.
+pub(super) fn defined_operator(function: Node) -> Option<Operator> {
     let name = match function.name().strip_prefix("operator") {
+        _ if function.kind() != Kind::Function => return None,
         Some(symbol) => symbol,
         None if function.is_rust() => function.name().trim_start_matches("bit"),
-        None => return false,
+        None => return None,
     };
+    operator_named(name).filter(|operator| !matches!(operator, Operator::Min | Operator::Max))
+}
+
+/// Whether `function` defines `operator` as more than that operation on the parts of its type.
+pub(crate) fn redefines(function: Node, operator: Operator) -> bool {
     let is_other = |node: Node| {
         let computes = matches!(node.kind(), Kind::Binary | Kind::Assign)
             && !node.name().is_empty()
@@ -251,10 +257,7 @@ pub(crate) fn redefines(function: Node, operator: Operator) -> bool {
             && operator_named(node.name()) != Some(operator)
             && !["<", "%"].contains(&node.name())
     };
-    function.kind() == Kind::Function
-        && !matches!(operator, Operator::Min | Operator::Max)
-        && operator_named(name) == Some(operator)
-        && function.descendants().any(is_other)
+    defined_operator(function) == Some(operator) && function.descendants().any(is_other)
 }
 
 impl<'a> Place<'a> {

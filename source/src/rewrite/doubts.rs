@@ -315,7 +315,8 @@ impl<'a> Inquiry<'a> {
             };
             if code.is_rust() {
                 return code.descendants().filter(is_live).find(|node| {
-                    ORDERED.contains(&node.name())
+                    let takes_turn = node.name().starts_with("fetch_") && !node.is_statement();
+                    (takes_turn || ORDERED.contains(&node.name()))
                         && node.name() != "swap"
                         && matches!(node.kind(), Kind::Macro | Kind::MethodCall)
                 });

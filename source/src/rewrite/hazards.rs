@@ -79,17 +79,27 @@ impl<'a> Task<'a> {
         code.into_iter().filter(|_| is_caught_outside).flat_map(Node::descendants).find(throws)
     }
 
+    /// Whether the loop's header mentions a variable of this expression.
+    pub(super) fn is_in_header(&self, value: Node<'a>) -> bool {
+        let header = || self.node.descendants().filter(|part| !part.is_within(self.body));
+        value.descendants().any(|name| header().any(|other| other.is_same_variable(name)))
+    }
+
+    fn is_compared_with_counter(&self, value: Node<'a>) -> bool {
+        self.body.descendants().any(|test| {
+            ["==", "!="].contains(&test.name())
+                && test.children().any(|side| self.is_counter(side))
+                && test.children().any(|side| side.is_same_as(value))
+        })
+    }
+
     /// `u[i]` beside `u[i + d]`: the two are apart only while `d` is no less than the loop is long.
+    /// Likewise `u[p]`, only while `p` is outside the loop's range.
     fn offset_read(&self, variable: &Variable<'a>) -> Option<Node<'a>> {
-        let is_in_header = |name: Node<'a>| {
-            self.node
-                .descendants()
-                .any(|other| !other.is_within(self.body) && other.is_same_variable(name))
-        };
         let is_far = |by: Node<'a>| {
             self.is_invariant(by)
                 && by.constant().is_none_or(|distance| distance > NEAR_ELEMENTS)
-                && !by.descendants().any(is_in_header)
+                && !self.is_in_header(by)
         };
         let index = |used: &Use<'a>| used.subscripts().first().copied();
         let is_plain = |used: &Use<'a>| index(used).is_some_and(|index| self.is_counter(index));
@@ -100,12 +110,14 @@ impl<'a> Task<'a> {
                     && index.children().any(is_far)
             })
         };
+        let is_pivot = |used: &Use<'a>| matches!(used.subscripts()[..], [index] if index.kind() == Kind::Name && is_far(index) && !self.is_compared_with_counter(index));
         let reads_ahead = self.cures_of(&variable.name).any(|cure| *cure == Cure::Copy);
         let (writes, reads): (Vec<_>, Vec<_>) =
             variable.uses.iter().partition(|used| used.is_changed());
         let may_meet = |read: &&Use<'a>| {
             writes.iter().any(|write| {
-                (is_plain(write) && is_offset(read)) || (is_offset(write) && is_plain(read))
+                (is_plain(write) && (is_offset(read) || is_pivot(read)))
+                    || (is_offset(write) && is_plain(read))
             })
         };
         let is_open = variable.role == Role::Output && !reads_ahead;

@@ -15,6 +15,8 @@ fn main() {
     let keys: HashSet<Key> = v.iter().flat_map(|&x| [Key(x), Key(x / 2)]).collect(); //~ site: independent
     let halves: (Vec<u64>, Vec<u64>) = v.iter().map(|x| x * 5).partition(|x| x % 3 == 0); //~ site: independent
     let pairs: (Vec<u64>, Vec<u64>) = v.iter().filter(|x| **x > 2).map(|x| (x * 5, x + 1)).unzip(); //~ site: independent
+    let sorted: std::collections::BTreeMap<_, _> = v.iter().map(|x| (x * 7 % 11, x)).collect(); //~ site: independent
+    println!("{sorted:?}");
     let mut seen: Vec<u64> = Vec::new();
     let sizes: Vec<_> = v.iter().map(|x| { seen.extend([x; 2]); seen.len() }).collect(); //~ site: serial; problem: raw seen none
     println!("{even:?} {text} {} {} {halves:?} {pairs:?} {sizes:?}", by_name.len(), keys.len());

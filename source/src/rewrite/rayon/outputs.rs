@@ -71,6 +71,24 @@ impl<'a> Pipeline<'_, 'a> {
         }
     }
 
+    /// Whether a store is under `if i < m`, so that the slice may be shorter than the loop, which
+    /// `zip` would then cut short.
+    fn may_be_past_end(&self, store: Node<'a>) -> bool {
+        let is_bound = |test: Node<'a>| {
+            let (count, bound) = match test.name() {
+                "<" | "<=" => (test.child(0), test.child(1)),
+                ">" | ">=" => (test.child(1), test.child(0)),
+                _ => return false,
+            };
+            count.is_some_and(|count| self.task.is_counter(count))
+                && bound.is_some_and(|bound| !self.task.is_in_header(bound))
+        };
+        let around = store.ancestors().take_while(|&outer| outer != self.task.node);
+        let tests =
+            around.filter(|outer| outer.kind() == Kind::If).filter_map(|choice| choice.child(0));
+        tests.flat_map(Node::descendants).any(is_bound)
+    }
+
     pub(super) fn divide(&mut self, variable: &Variable<'a>) -> Result<(), Obstacle> {
         self.try_divide(variable)
             .ok_or_else(|| Obstacle::Subscript { variable: variable.name.clone() })
@@ -110,6 +128,7 @@ impl<'a> Pipeline<'_, 'a> {
             || stride.0.iter().any(|term| term.varies)
             || stride.0.iter().all(|term| term.is_negative)
             || !writes.iter().copied().all(is_own)
+            || writes.iter().any(|write| self.may_be_past_end(write.node))
         {
             return None;
         }
