@@ -44,11 +44,11 @@ calibrate() {
 worst_error() {
     local own
     own=$(cat)
-    jq -r --arg label "$1" --arg own "$own" '. as $report
+    jq -r --arg title "$1" --arg own "$own" '. as $report
         | [$own | split("\n")[] | split(" ") as [$name, $time]
             | [$report.objects[] | select(.name | split(" ")[0] == $name) | .wait_s]
             | {name: $name, error: (100 * ((add // 0) / ($time | tonumber) - 1))}]
-        | length as $count | max_by(.error | fabs) | [$label, $count, .error, .name] | @tsv' report.json |
+        | length as $count | max_by(.error | fabs) | [$title, $count, .error, .name] | @tsv' report.json |
         awk -F '\t' '{ printf "%-32s %7d %+10.1f%%  %s\n", $1, $2, $3, $4 }'
 }
 
