@@ -14,7 +14,8 @@ use crate::assemble::Sampled;
 use crate::pools::Standing;
 use crate::timeline::{Moment, Timeline};
 
-/// A loop in a region that only one thread ran for this many samples is serial, as in `omp single`.
+/// A loop in a region is serial, as in `omp single`, if one thread ran it for this many samples
+/// while the others had no work.
 const TELLING_SAMPLES: f64 = 20.0;
 /// A thread counts as running a loop from this part of an even share of its time.
 const LEAST_OF_EVEN_SHARE: f64 = 0.1;
@@ -35,6 +36,8 @@ struct Times {
     around_s: f64,
     regions_elapsed_s: f64,
     inside_threads: FxHashSet<ThreadId>,
+    /// Of the timeline's time in it, that in which no other thread worked, less the rest.
+    lonely_s: f64,
     /// Outside regions.
     by_thread_s: FxHashMap<ThreadId, f64>,
     /// Of the part of that which the timeline has: all, with other threads at once, and elapsed.
@@ -66,8 +69,10 @@ pub fn describe(
     moments.retain_mut(|moment| {
         let index = leading[moment.stack];
         moment.stack = index.unwrap_or_default();
-        index.is_some_and(|index| widths[index].is_none() && stacks[index].is_work())
+        index.is_some_and(|index| stacks[index].is_work())
     });
+    add_loneliness(&mut times, &moments, &loops, timeline);
+    moments.retain(|moment| widths[moment.stack].is_none());
     add_overlaps(&mut times, &moments, &loops, timeline, most_cores);
     let telling_s = TELLING_SAMPLES * survey.quality.interval_s;
     for (scope, times) in times {
@@ -126,7 +131,24 @@ fn widths(stacks: &[Sampled], most_cores: f64) -> Vec<Option<f64>> {
     stacks.iter().map(width).collect()
 }
 
-/// Here each moment's `stack` is an index into `loops`.
+/// Here and in the next, each moment's `stack` is an index into `loops`.
+fn add_loneliness(
+    times: &mut BTreeMap<ScopeId, Times>,
+    moments: &[Moment],
+    loops: &[BTreeMap<ScopeId, usize>],
+    timeline: &Timeline,
+) {
+    for window in windows(moments, timeline) {
+        let is_alone = window.iter().all(|moment| moment.thread == window[0].thread);
+        for moment in window {
+            for &scope in loops[moment.stack].keys() {
+                times.entry(scope).and_modify(|times| {
+                    times.lonely_s += if is_alone { moment.cpu_s } else { -moment.cpu_s }
+                });
+            }
+        }
+    }
+}
 fn add_overlaps(
     times: &mut BTreeMap<ScopeId, Times>,
     moments: &[Moment],
@@ -198,7 +220,8 @@ impl Times {
         let outside_s = self.outside_s();
         let work_s = self.inside_s + self.around_s + outside_s;
         let scaled = |part_s: f64| (self.seen_s > 0.0).then(|| outside_s * part_s / self.seen_s);
-        let is_single = self.inside_threads.len() == 1 && self.inside_s >= telling_s;
+        let is_single =
+            self.inside_threads.len() == 1 && self.inside_s >= telling_s && self.lonely_s > 0.0;
         let parallel_s =
             if is_single { 0.0 } else { self.inside_s } + scaled(self.overlapped_s).unwrap_or(0.0);
         let threading = if parallel_s > work_s / 2.0 {
