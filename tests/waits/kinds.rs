@@ -33,6 +33,15 @@ fn posix_objects_and_io() {
 }
 
 #[test]
+fn cpp_objects() {
+    let sandbox = built("g++ -std=c++20 -O2 -g standard.cpp -pthread");
+    let (ran, report) = collect(&sandbox, "waits -- ./a.out");
+    let kinds =
+        [("ledger", "mutex"), ("shelf", "rwlock"), ("tokens", "semaphore"), ("phase", "barrier")];
+    assert_timed(&ran, &report, &kinds);
+}
+
+#[test]
 fn rust_locks_and_channels_beside_idle_pools() {
     let (ran, report) = collect(&Sandbox::new(), &format!("waits -- '{}'", rust_fixture("locks")));
     let kinds = [

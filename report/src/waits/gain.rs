@@ -154,6 +154,12 @@ impl Gain<'_> {
                     .to_owned(),
                 Some("survey"),
             ),
+            _ if self.is_survey() => (
+                "work that the serial program did not do, which in a survey includes spinning at \
+                 locks and barriers. To tell them apart:"
+                    .to_owned(),
+                Some("waits"),
+            ),
             _ => (
                 "work that the serial program did not do, such as false sharing, spinning or \
                  waiting for memory. To see which loops grew, compare surveys of both programs:"

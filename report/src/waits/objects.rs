@@ -79,17 +79,17 @@ impl Report<'_> {
     fn call(&self, call: &Call) -> String {
         let Some(file) = &call.file else { return call.function.clone() };
         let line = call.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let mut path = short_path(&self.record.invocation, file);
-        let room =
-            (WIDTH - "    from  at ".len()).saturating_sub(call.function.width() + line.len() + 1);
-        while let Some((_, tail)) = path.split_once('/').filter(|_| path.width() >= room) {
-            path = tail;
+        let whole = short_path(&self.record.invocation, file);
+        let room = WIDTH - "    from  at ".len() - line.len() - 1;
+        let tails = whole.match_indices('/').map(|(at, _)| format!("…{}", &whole[at..]));
+        let mut path = whole.to_owned();
+        for tail in tails {
+            if call.function.width() + path.width() >= room {
+                path = tail;
+            }
         }
         // The place matters more than the end of a long name.
-        let function = cut(
-            &call.function,
-            WIDTH.saturating_sub("    from  at ".len() + path.width() + line.len() + 1),
-        );
+        let function = cut(&call.function, room.saturating_sub(path.width()));
         format!("{function} at {path}{line}")
     }
 }

@@ -47,6 +47,7 @@ impl Report<'_> {
                 with_kind(object),
                 seconds(object.lost_core_s)
             ),
+            _ if found.concurrency_s.is_empty() => return text,
             _ if busy >= 0.9 * f64::from(found.cores) => {
                 "No wait left a core idle for long.".into()
             }

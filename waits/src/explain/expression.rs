@@ -35,6 +35,7 @@ const TAKERS: &[&str] = &[
     "mtx_",
     "cnd_",
     "_sync_",
+    "call_once",
 ];
 
 pub fn object_in(statement: &str) -> Option<&str> {
@@ -45,6 +46,14 @@ pub fn object_in(statement: &str) -> Option<&str> {
 pub fn critical_name(statement: &str) -> Option<&str> {
     let named = statement.split_once("omp critical")?.1.trim_start().strip_prefix('(')?;
     Some(named.split_once(')')?.0.trim())
+}
+
+/// What a `for` loop or an iterator chain reads.
+pub fn iterated(statement: &str) -> Option<&str> {
+    let chained = statement.split_once(".iter()").or(statement.split_once(".into_iter()"));
+    let looped = || statement.strip_prefix("for ")?.split_once(" {");
+    let (before, _) = chained.or_else(looped)?;
+    Some(&before[path_start(before)..]).filter(|path| !path.is_empty())
 }
 
 /// In the order of the calls.
@@ -105,6 +114,13 @@ mod tests {
             ("println!(\"→ {x}\");", None),
         ] {
             assert_eq!(super::object_in(statement), object, "{statement}");
+        }
+    }
+
+    #[test]
+    fn finds_a_channel_that_is_iterated() {
+        for statement in ["for job in &self.jobs {", "let best = self.jobs.into_iter().min();"] {
+            assert_eq!(super::iterated(statement), Some("self.jobs"), "{statement}");
         }
     }
 }

@@ -33,8 +33,8 @@ const POOL_SLEEPS: &[&str] = &[
     "multi_thread::park::",
     "blocking::pool::",
 ];
-/// These sleep on a futex of the thread's own.
-const PARKERS: &[&str] = &["parking_lot", "Parker", "::park"];
+/// These sleep on a futex of the thread's own, or on one from a table that all objects share.
+const PARKERS: &[&str] = &["parking_lot", "Parker", "::park", "__waiter"];
 
 pub fn kind_of(hook: Hook) -> Kind {
     match hook {
@@ -88,6 +88,9 @@ pub fn judge(seen: Seen, site: &Site) -> Verdict {
         let has = |part: &&str| function.contains(part) || method.contains(part);
         BY_NAME.iter().find(|(_, parts)| parts.iter().any(has)).map(|&(kind, _)| kind)
     });
+    // libstdc++'s barrier leaves by a tail call, so only the source shows it.
+    let is_barrier = is_vague && site.statement.contains("arrive_and_wait(");
+    let named = named.or(is_barrier.then_some(Kind::Barrier));
     let kind = if is_pool(seen, site, named) { Kind::Pool } else { named.unwrap_or(plain) };
     let is_inner_lock = plain == Kind::Mutex && kind != Kind::Mutex;
     let is_incidental = is_inner_lock || plain == Kind::Yield && kind != Kind::Yield;

@@ -4,7 +4,7 @@ use advisor_results::waits::Kind;
 use advisor_runtime::waits::layout::Hook;
 use advisor_stacks::Resolver;
 
-use super::expression::{critical_name, object_in, receivers};
+use super::expression::{critical_name, iterated, object_in, receivers};
 use super::group::Group;
 use super::site::Site;
 use crate::ledger::Seen;
@@ -29,7 +29,7 @@ pub fn name(group: &Group, sites: &[Site], resolver: &Resolver) -> String {
     }
     let written = match group.kind {
         // In `shared.lock().unwrap().recv()` the channel is behind the lock.
-        Kind::Channel => receivers(&waiter.statement).last(),
+        Kind::Channel => receivers(&waiter.statement).last().or(iterated(&waiter.statement)),
         Kind::Sleep | Kind::Io | Kind::Join | Kind::Pool | Kind::Yield | Kind::Critical => None,
         _ => object_in(&home.statement).or_else(|| object_in(&waiter.statement)),
     };
@@ -42,6 +42,7 @@ pub fn name(group: &Group, sites: &[Site], resolver: &Resolver) -> String {
     let what = match (written, label) {
         (Some(written), _) => written.to_owned(),
         (None, Some(file)) => format!("{} on {file}", waiter.called().unwrap_or("I/O")),
+        (None, None) if !std::ptr::eq(home, waiter) => format!("{} made", nameless(group, waiter)),
         (None, None) => nameless(group, waiter).to_owned(),
     };
     home.place().map_or_else(|| what.clone(), |place| format!("{what} {place}"))
@@ -73,13 +74,16 @@ fn nameless<'a>(group: &Group, waiter: &'a Site) -> &'a str {
         (_, Seen::Timed(Hook::OmpRegionEnd)) => "end of region",
         (_, Seen::Timed(Hook::OmpTasks)) => "taskwait",
         (Kind::Pool, _) => "pool",
-        (Kind::Critical, _) => "critical",
+        (Kind::Critical, _) => "critical section",
         (Kind::Barrier, _) => "barrier",
         (Kind::Sleep, _) => "sleep",
         (Kind::Yield, _) => "yield",
         (Kind::Channel, _) => "channel",
         (Kind::Join, Seen::Timed(_)) => "join",
         (_, Seen::Sampled(_)) => waiter.called().unwrap_or("wait"),
+        (Kind::Condvar, _) => "condition variable",
+        (Kind::Semaphore, _) => "semaphore",
+        (Kind::Mutex, _) => "mutex",
         (kind, _) if kind.is_lock() => "lock",
         _ => "wait",
     }
