@@ -24,14 +24,19 @@ static void compute(long steps)
 static void *body(void *id)
 {
     pthread_mutex_t *lock = is_apart ? &own[(long)id].lock : &hot;
-    long waited = 0;
+    long waited = 0, reading = 1000;
+    /* Each timing includes one reading of the clock. */
+    for (int i = 0; i < 1000; i++) {
+        long start = nanoseconds(CLOCK_MONOTONIC), took = nanoseconds(CLOCK_MONOTONIC) - start;
+        if (took < reading) reading = took;
+    }
     for (long round = 0; round < rounds; round++) {
         if (!is_timed) {
             pthread_mutex_lock(lock);
         } else if (pthread_mutex_trylock(lock)) {
             long start = nanoseconds(CLOCK_MONOTONIC);
             pthread_mutex_lock(lock);
-            waited += nanoseconds(CLOCK_MONOTONIC) - start;
+            waited += nanoseconds(CLOCK_MONOTONIC) - start - reading;
         }
         compute(inside);
         pthread_mutex_unlock(lock);

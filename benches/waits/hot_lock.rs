@@ -23,6 +23,8 @@ fn run<'a, L: Sync, G>(
     let (is_apart, is_timed) = (arguments[0] == "apart", arguments[0] == "timed");
     let [rounds, inside, outside] = [1, 2, 3].map(|at| arguments[at].parse::<u64>().unwrap());
     let rare = Padded(Mutex::new(()));
+    // Each timing includes one reading of the clock.
+    let reading = (0..1000).map(|_| Instant::now().elapsed()).min().unwrap();
     let body = |id: usize| {
         let (hot, mut waited) = (&locks[if is_apart { id } else { 0 }].0, Duration::ZERO);
         for round in 0..rounds {
@@ -31,7 +33,7 @@ fn run<'a, L: Sync, G>(
                 true => try_lock(hot).unwrap_or_else(|| {
                     let start = Instant::now();
                     let guard = lock(hot);
-                    waited += start.elapsed();
+                    waited += start.elapsed().saturating_sub(reading);
                     guard
                 }),
             };

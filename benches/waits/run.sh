@@ -3,7 +3,8 @@
 #
 #   run.sh [build] [accuracy] [slowdown] [placement] [memory]     all five by default; needs jq
 #
-# ADVISOR names the binary, WORK the scratch folder, and PAIRS the paired runs behind each slowdown.
+# ADVISOR names the binary, WORK the scratch folder, RUNS the runs behind each error, and PAIRS the
+# paired runs behind each slowdown.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 fixtures=$here/../../tests/waits/fixtures
@@ -22,6 +23,7 @@ build() {
         gcc -O2 -g -fopenmp "$fixtures/$program.c" -o $program-libgomp
         clang -O2 -g -fopenmp "$fixtures/$program.c" -o $program-libomp
     done
+    g++ -std=c++20 -O2 -g -pthread "$fixtures/standard.cpp" -o standard
     g++ -O2 -g "$fixtures/tbb.cpp" -o pools-tbb -ltbb
 }
 
@@ -40,27 +42,27 @@ calibrate() {
     steps=${steps%.*}
 }
 
-# worst_error LABEL: against the lines of `NAME SECONDS` on standard input.
-worst_error() {
-    local own
-    own=$(cat)
-    jq -r --arg title "$1" --arg own "$own" '. as $report
-        | [$own | split("\n")[] | split(" ") as [$name, $time]
-            | [$report.objects[] | select(.name | split(" ")[0] == $name) | .wait_s]
-            | {name: $name, error: (100 * ((add // 0) / ($time | tonumber) - 1))}]
-        | length as $count | max_by(.error | fabs) | [$title, $count, .error, .name] | @tsv' report.json |
-        awk -F '\t' '{ printf "%-32s %7d %+10.1f%%  %s\n", $1, $2, $3, $4 }'
+# errors LABEL COMMAND...: in each run, the largest against its lines of `NAME SECONDS`.
+errors() {
+    for _ in $(seq "${RUNS:-5}"); do
+        own=$("${@:2}")
+        jq --arg own "$own" '. as $report
+            | [$own | split("\n")[] | split(" ") as [$name, $time]
+                | [$report.objects[] | select(.name | split(" ")[0] == $name) | .wait_s]
+                | 100 * ((add // 0) / ($time | tonumber) - 1) | fabs] | max' report.json
+    done >errors
+    printf '%-28s %11.1f%% %7.1f%%\n' "$1" "$(median <errors)" "$(sort -g errors | tail -1)"
 }
 
 accuracy() {
-    printf '\n%-32s %7s %11s\n' program objects 'worst error'
-    for program in ./posix ./openmp-libgomp ./openmp-libomp release/locks; do
-        collect waits $program | worst_error "${program##*/}"
+    printf '\n%-28s %12s %8s\n' program 'median error' worst
+    for program in ./posix ./standard ./openmp-libgomp ./openmp-libomp release/locks; do
+        errors "${program##*/}" collect waits $program
     done
     calibrate
     for lock in pthread std parking_lot; do
         for percent in 25 60; do
-            run_hot $lock timed $percent collect waits | worst_error "hot $lock, held $percent%"
+            errors "hot $lock, held $percent%" run_hot $lock timed $percent collect waits
         done
     done
 }
