@@ -49,7 +49,10 @@ export class Grid {
     this.refresh();
     const top = this.rows.indexOf(node) * ROW_HEIGHT;
     const least = top + 2 * ROW_HEIGHT - this.box.clientHeight;
-    this.box.scrollTop = Math.min(top, Math.max(least, this.box.scrollTop));
+    const nearest = Math.min(top, Math.max(least, this.box.scrollTop));
+    // After a jump, the rows below matter as much as those above.
+    const isJump = Math.abs(nearest - this.box.scrollTop) > ROW_HEIGHT;
+    this.box.scrollTop = isJump ? (top + least) / 2 : nearest;
     this.draw();
     this.onSelect(node);
   }

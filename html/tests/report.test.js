@@ -72,6 +72,19 @@ test("a survey opens at its hot loop, with the JSON's figures and the source", a
   assert.ok(Number.parseFloat(call) > 80, call);
 });
 
+test("the table fits the window, and no cell overlaps the next", async (t) => {
+  const page = await open(t, "r000");
+  const cells = await page.locator(`${SELECTED} > *`).all();
+  let edge = 0;
+  for (const cell of cells) {
+    const box = await cell.boundingBox();
+    assert.ok(box && box.x >= edge - 0.5, await cell.innerText());
+    edge = box.x + box.width;
+  }
+  const grid = await page.locator(".grid").boundingBox();
+  assert.ok(grid && grid.y + grid.height <= (page.viewportSize()?.height ?? 0));
+});
+
 test("the keyboard moves, folds, jumps, zooms and searches", async (t) => {
   const page = await open(t, "r000");
   const after = async (/** @type {string[]} */ ...keys) => {
