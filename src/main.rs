@@ -7,7 +7,10 @@ mod options;
 mod output;
 mod tree;
 
+use std::ffi::OsString;
+
 use anyhow::Result;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use intel::Request;
@@ -33,9 +36,23 @@ fn run() -> Result<i32> {
         Request::Run(words) => words,
         Request::Print(text) => return output::write_stream(std::io::stdout(), text).map(|()| 0),
     };
-    let matches = cli.get_matches_from(["advisor".into()].into_iter().chain(words));
+    let matches = parse(cli, words);
     check_format(&matches)?;
     Cli::from_arg_matches(&matches)?.command.run()
+}
+
+fn parse(cli: clap::Command, words: Vec<OsString>) -> ArgMatches {
+    let verb = words.first().and_then(|verb| cli.find_subcommand(verb));
+    let lacks_dashes = verb.is_some_and(|verb| verb.get_arguments().any(clap::Arg::is_last_set))
+        && !words.iter().any(|word| word == "--");
+    let parsed = cli.try_get_matches_from(["advisor".into()].into_iter().chain(words));
+    parsed.unwrap_or_else(|mut error| {
+        if lacks_dashes && error.kind() == ErrorKind::UnknownArgument {
+            let tip = vec!["put `--` between Advisor's options and the program".into()];
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(tip));
+        }
+        error.exit()
+    })
 }
 
 /// Refuses a format that the verb lacks, before the program has run for nothing.

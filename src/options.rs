@@ -75,6 +75,17 @@ impl Common {
     }
 }
 
+/// For verbs that neither store nor read a result, so that a script can give every verb the same options.
+#[derive(clap::Args)]
+pub struct UnusedCommon {
+    #[arg(long, hide = true)]
+    project_dir: Option<PathBuf>,
+    #[arg(long, short, hide = true)]
+    result_dir: Option<PathBuf>,
+    #[arg(long = "search-dir", hide = true)]
+    pub search_dirs: Vec<PathBuf>,
+}
+
 /// The program under study.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Program")]

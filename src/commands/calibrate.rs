@@ -2,11 +2,15 @@
 
 use anyhow::Result;
 
+use crate::options::UnusedCommon;
 use crate::output;
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    _common: UnusedCommon,
+}
 
 pub fn run(_args: Args) -> Result<i32> {
     let (machine, warnings) = advisor_suitability::calibrate()?;

@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use crate::options::UnusedCommon;
 use crate::output;
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    _common: UnusedCommon,
+}
 
 pub fn run(_args: Args) -> Result<i32> {
     output::write_stream(std::io::stdout(), format!("{}\n", folder()?.display()))?;

@@ -1,9 +1,9 @@
-//! `doctor`, `completions`, `man` and `cargo advisor`.
+//! The smaller verbs, slips on the command line, and `cargo advisor`.
 
 use std::path::Path;
 
-use crate::printed;
 use crate::support::{Ran, Sandbox};
+use crate::{advisor, printed};
 
 #[test]
 fn doctor_tries_what_is_there_and_names_the_fix_for_the_rest() {
@@ -24,6 +24,30 @@ fn doctor_tries_what_is_there_and_names_the_fix_for_the_rest() {
     ] {
         assert!(report.contains(entry), "no `{entry}` in {report}");
     }
+}
+
+#[test]
+fn a_program_with_no_dashes_before_it_gets_a_tip() {
+    advisor(&Sandbox::new(), "survey ./prog input").failed_with(2, "put `--` between");
+}
+
+#[test]
+fn a_verb_with_no_result_takes_the_shared_options_and_stores_nothing() {
+    let sandbox = Sandbox::new();
+    let folder = printed(&sandbox, "include-dir --project-dir here -r one --search-dir .");
+    assert!(Path::new(folder.trim()).join("advisor-annotate.h").exists());
+    assert!(!sandbox.dir.join("here").exists());
+}
+
+#[test]
+fn annotate_takes_a_place_as_a_survey_prints_it() {
+    let sandbox = Sandbox::new();
+    let source = "fn main() {\n    for _ in 0..3 {}\n}\n";
+    sandbox.write("one/src/solve.rs", source);
+    assert!(printed(&sandbox, "annotate solve.rs:2").starts_with("--- one/src/solve.rs\n"));
+    sandbox.write("two/src/solve.rs", source);
+    advisor(&sandbox, "annotate solve.rs:2 --write").failed_with(2, "\n  two/src/solve.rs");
+    advisor(&sandbox, "annotate olve.rs:2").failed_with(2, "there is no olve.rs");
 }
 
 #[test]

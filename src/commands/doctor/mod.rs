@@ -6,12 +6,16 @@ use advisor_report::doctor::{self, Outcome};
 use anyhow::Result;
 
 use crate::exit::ADVISOR_FAILED;
+use crate::options::UnusedCommon;
 use crate::output::write_stream;
 use trials::Bench;
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    _common: UnusedCommon,
+}
 
 /// Fails only if nothing can be sampled, since nobody needs every compiler.
 pub fn run(_args: Args) -> Result<i32> {
