@@ -24,7 +24,7 @@ put() {
     [[ -f $1 && $(<"$1") == "$text" ]] || echo "$text" >"$1"
 }
 
-manifest() { printf '[package]\nname = "programs"\nedition = "2021"\n\n[workspace]\n\n[dependencies]\n%s\n' "$@"; }
+manifest() { printf '[package]\nname = "programs"\nedition = "2021"\n\n[workspace]\n\n[dependencies]\n'; }
 
 rust_case() {
     local path=src/bin/$file

@@ -19,7 +19,7 @@ best() {
 
 # Prints the kernel's line and then Advisor's own peak memory in kB, which holds the shadow.
 traced() {
-    local output peak=0 seen
+    local line peak=0 seen
     "$advisor" dependencies "${loops[@]}" --build "$build" -- ./kernels "$@" >output 2>report &
     while seen=$(awk '/^VmHWM/ { print $2 }' "/proc/$!/status" 2>/dev/null) && [[ $seen ]]; do
         peak=$seen
@@ -27,8 +27,8 @@ traced() {
     done
     wait $!
     [[ $(grep -c '^independent' report) == 1 ]] || { cat report >&2; return 1; }
-    read -r output <output
-    echo "$output $peak"
+    read -r line <output
+    echo "$line $peak"
 }
 
 (($#)) || set -- gcc clang rustc
