@@ -6,7 +6,8 @@ use advisor_stacks::live::procfs::Scheduling;
 
 /// A difference between the ticks and the thread's CPU clock is spread over about this many samples.
 const SPREAD: f64 = 16.0;
-/// In ticks: the largest difference that is left to later samples.
+/// In intervals: the largest difference that is left to later samples. Deep stacks make ticks far
+/// longer than the interval, and several of those would move time from one phase to the next.
 const MOST_DEFERRED: u32 = 6;
 /// A sample stands for at most this many times the CPU time since the one before.
 const MOST_STRETCH: f64 = 3.0;
@@ -42,7 +43,7 @@ impl Account {
     /// Weighs the sample just taken. Ticks decide, because the time since the last stop would favour
     /// long system calls and the code after a sleep. The thread's clock corrects their sum, and
     /// discounts a thread that is found again where it waits for a CPU.
-    pub fn settle(&mut self, now: Option<Scheduling>, tick: Duration) -> Settlement {
+    pub fn settle(&mut self, now: Option<Scheduling>, interval: Duration) -> Settlement {
         let owed = std::mem::take(&mut self.owed);
         let has_slept = std::mem::take(&mut self.has_slept);
         let Some((before, now)) = std::mem::replace(&mut self.at_last_sample, now).zip(now) else {
@@ -52,7 +53,7 @@ impl Account {
         let limit_s = if has_slept { f64::MAX } else { used_s * MOST_STRETCH };
         let owed_s = owed.as_secs_f64().min(limit_s);
         self.debt_s += used_s - owed_s;
-        let most_s = (tick * MOST_DEFERRED).as_secs_f64();
+        let most_s = (interval * MOST_DEFERRED).as_secs_f64();
         let deferred_s = (self.debt_s * (1.0 - 1.0 / SPREAD)).clamp(-most_s, most_s);
         let weight_s = (owed_s + self.debt_s - deferred_s).clamp(0.0, limit_s);
         self.debt_s -= weight_s - owed_s;
@@ -86,6 +87,18 @@ mod tests {
             let total: Duration = weights((1..=500).map(|ticks| per_tick * ticks)).iter().sum();
             assert!(total.abs_diff(per_tick * 500) <= TICK * (MOST_DEFERRED + 1), "{total:?}");
         }
+    }
+
+    #[test]
+    fn long_ticks_on_a_busy_machine_do_not_run_ahead_of_the_cpu_clock() {
+        let at = |cpu_time| Some(Scheduling { cpu_time, waiting_time: Duration::ZERO, runs: 1 });
+        let mut account = Account::open(at(Duration::ZERO));
+        let sample = |samples| {
+            account.add_tick(TICK * 40);
+            account.settle(at(TICK * 20 * samples), TICK).weight
+        };
+        let total: Duration = (1..=25).map(sample).sum();
+        assert!(total.abs_diff(TICK * 500) <= TICK * (MOST_DEFERRED + 1), "{total:?}");
     }
 
     #[test]

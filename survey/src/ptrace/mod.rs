@@ -253,11 +253,10 @@ impl Tracer {
                 !seized.release(&stop)
             }
         };
-        let tick = self.mean_gap();
         if let Some(thread) = self.threads.get_mut(&task) {
             thread.seized = is_attached.then_some(seized);
             if let Some((stack, id)) = sampled.zip(thread.id) {
-                let settled = thread.account.settle(task.scheduling(), tick);
+                let settled = thread.account.settle(task.scheduling(), self.interval);
                 profile.add_sample(id, &stack, clock::now(), settled.weight);
                 self.waiting_time += settled.waited;
                 self.samples += 1;
