@@ -54,7 +54,7 @@ pub struct Options {
 pub enum Stage<'a> {
     Survey,
     Baseline,
-    Timing { loops: usize },
+    Timing { loops: usize, is_repeat: bool },
     Tracing { loops: usize, limit: Duration },
     Probing,
     Trying { file: &'a str, line: u32 },

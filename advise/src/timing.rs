@@ -56,7 +56,8 @@ impl Study<'_> {
     }
 
     fn time_loops(&mut self, indices: &[usize], may_repeat: impl Fn(Repeat) -> bool) -> Result<()> {
-        self.begin(Stage::Timing { loops: indices.len() })?;
+        let is_repeat = !self.found.advice.timings.is_empty();
+        self.begin(Stage::Timing { loops: indices.len(), is_repeat })?;
         let choices: Vec<_> =
             indices.iter().map(|&index| self.candidates[index].choice()).collect();
         let collected = advisor_suitability::collect(

@@ -126,7 +126,11 @@ fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
                 .into()
         }
         Stage::Baseline => "Running the serial program twice".into(),
-        Stage::Timing { loops } => format!("Timing {}", counted(loops as u64, "loop")),
+        Stage::Timing { loops, is_repeat } => format!(
+            "Timing {}{}",
+            counted(loops as u64, "loop"),
+            if is_repeat { " more closely" } else { "" }
+        ),
         Stage::Tracing { loops, limit } => format!(
             "Tracing {} for at most {:.0} s",
             counted(loops as u64, "loop"),
