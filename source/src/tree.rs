@@ -115,6 +115,8 @@ pub(crate) struct Entry {
     pub shape: Shape,
     /// The type of a C or C++ variable or field, with its typedefs resolved.
     pub type_name: String,
+    /// The `#[cfg]` attributes of a Rust `let`, on one line.
+    pub conditions: Box<str>,
     /// The `Binding` that a `Name` refers to, if that is in this file.
     pub binding: Option<NodeId>,
     /// A statement, whose value nothing uses.
@@ -149,6 +151,7 @@ impl Tree {
             name: name.into(),
             shape: Shape::Unknown,
             type_name: String::new(),
+            conditions: Box::default(),
             binding: None,
             discarded: false,
             is_converted: false,

@@ -50,9 +50,25 @@ fn captured_places<'a>(closure: Node<'a>, code: Node<'a>) -> Vec<String> {
     places
 }
 
+fn is_let(declare: Node) -> bool {
+    ["let", "cfg"].contains(&declare.name())
+}
+
+/// Its assignments need not have its conditions, so its address cannot be taken at them.
+fn is_conditional_without_value(declare: Node) -> bool {
+    declare.name() == "cfg" && declare.initialiser().is_none()
+}
+
+/// What a statement about `binding` starts with, to be compiled only if the binding is.
+fn conditions(binding: Node<'_>) -> &str {
+    binding.parent().map_or("", |declare| &declare.entry().conditions)
+}
+
 fn announced(scope: Node<'_>) -> Vec<Node<'_>> {
     let mut bindings = scope.visible_bindings();
-    bindings.retain(|binding| binding.parent().is_some_and(|declare| declare.name() != "cfg"));
+    bindings.retain(|binding| {
+        binding.parent().is_some_and(|declare| !is_conditional_without_value(declare))
+    });
     bindings
 }
 
@@ -67,8 +83,8 @@ impl<'a> Marking<'a> {
         });
         let has_unnamed_storage =
             bindings.iter().filter_map(|binding| binding.parent()).any(|declare| {
-                let value = declare.initialiser().filter(|_| declare.name() == "let");
-                declare.name() == "cfg"
+                let value = declare.initialiser().filter(|_| is_let(declare));
+                is_conditional_without_value(declare)
                     || value.is_some_and(|value| {
                         hides_temporary(value)
                             || (borrows_temporary(value) && declare.bindings().count() > 1)
@@ -76,7 +92,7 @@ impl<'a> Marking<'a> {
             });
         let mut statements = format!("__advisor::frame({}); ", is_async || has_unnamed_storage);
         for binding in announced(scope) {
-            statements += &format!("__advisor_{}.share(); ", binding.id);
+            statements += &format!("{}__advisor_{}.share(); ", conditions(binding), binding.id);
         }
         if let Some(closure) = scope.callable().filter(|callable| callable.kind() != Kind::Function)
         {
@@ -135,8 +151,9 @@ impl<'a> Marking<'a> {
             return;
         };
         let (holder, name) = (format!("__advisor_{}", binding.id), binding.name());
-        let renewal = if renews { format!("{holder}.renew(); ") } else { String::new() };
-        let is_let = declare.name() == "let";
+        let only_if = conditions(binding);
+        let renewal = if renews { format!("{only_if}{holder}.renew(); ") } else { String::new() };
+        let is_let = is_let(declare);
         if is_let && declare.initialiser().is_none() {
             self.edits
                 .insert(declare.end(), format!(" let mut {holder} = __advisor::Place::NONE; "));
@@ -160,7 +177,7 @@ impl<'a> Marking<'a> {
         } else {
             format!("__advisor::immutable_place!({name})")
         };
-        let statements = format!(" let {holder} = {place}; {renewal}");
+        let statements = format!(" {only_if}let {holder} = {place}; {renewal}");
         if is_let {
             self.edits.insert(declare.end(), statements);
         } else if let Some(owner) = declare.ancestors().find(|outer| outer.kind() != Kind::Binary) {

@@ -149,8 +149,17 @@ impl Lowering {
         let mut children = self.bindings(&local.pat);
         children.extend(value.into_iter().chain(otherwise));
         let span = self.range(local.let_token.span).start..self.range(local.semi_token.span).end;
-        let is_conditional = local.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
-        self.tree.add(Kind::Declare, if is_conditional { "cfg" } else { "let" }, span, children)
+        let conditions: String = local
+            .attrs
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg"))
+            .filter_map(|attribute| attribute.meta.require_list().ok())
+            .map(|list| format!("#[cfg({})] ", list.tokens))
+            .collect();
+        let name = if conditions.is_empty() { "let" } else { "cfg" };
+        let node = self.tree.add(Kind::Declare, name, span, children);
+        self.tree.entries[node].conditions = conditions.into();
+        node
     }
 
     fn declare(&mut self, pattern: &syn::Pat, value: Option<NodeId>, span: Span) -> NodeId {

@@ -52,7 +52,7 @@ pub(super) fn named_source(items: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
     let mention = items.root()?;
     let binding = mention.local()?;
     let declare = binding.parent().filter(|declare| {
-        declare.name() == "let"
+        ["let", "cfg"].contains(&declare.name())
             && declare.file.text(binding.end()..declare.end()).trim_start().starts_with('=')
     })?;
     let value = declare.initialiser().filter(|value| {
