@@ -115,15 +115,20 @@ impl<'a> Case<'a> {
                 .zip(first)
                 .is_none_or(|(code, (file, position))| code.reads_beside(file, position, routes))
         };
+        let is_written_in =
+            |parts: &[&str]| conflicts().any(|conflict| passes_through(conflict.writer(), parts));
+        // No reference into a Rust map outlives an update of it. So a read whose line the optimiser
+        // lost follows a lookup, which is judged by its own line.
+        let is_rust_map =
+            usage == Usage::Keyed && is_written_in(&["std::collections::", "alloc::collections::"]);
+        let follows_lookup = |end: &End| is_rust_map && self.frames(&end.stack).is_empty();
         let is_only_updated = !group.is_empty()
             && group
                 .iter()
                 .all(|one| !one.routes.is_empty() || is_in_library(&one.conflict.writer().stack))
-            && !reads().any(reads_beside);
+            && !reads().any(|end| reads_beside(end) && !follows_lookup(end));
         let is_placed_by_parent =
             conflicts().all(|conflict| conflict.writer().role == Role::Parent);
-        let is_written_in =
-            |parts: &[&str]| conflicts().any(|conflict| passes_through(conflict.writer(), parts));
         match usage {
             // Rust's types are known only by the library code that ran.
             Usage::Reduction(_) if is_only_updated && is_written_in(&["string::String"]) => {

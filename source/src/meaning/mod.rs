@@ -6,6 +6,7 @@
 mod advance;
 pub(crate) mod calls;
 mod chains;
+mod keys;
 pub(crate) mod places;
 pub(crate) mod route;
 pub(crate) mod updates;

@@ -118,7 +118,7 @@ impl<'a> Route<'a> {
 }
 
 /// The variables that `node` may write, itself or in a library function that it calls.
-fn written_by(node: Node<'_>, by_library: bool) -> Vec<Node<'_>> {
+pub(super) fn written_by(node: Node<'_>, by_library: bool) -> Vec<Node<'_>> {
     let mut operands: Vec<_> = node.children().collect();
     match node.kind() {
         Kind::Assign => operands.truncate(1),
@@ -200,8 +200,14 @@ impl<'a> SiteCode<'a> {
                 inner.is_callable() && inner.start() < line.start && line.start < inner.end()
             })
         };
-        let near = file
-            .nodes_near(position)
+        let near = file.nodes_near(position);
+        if by_library
+            && variable.is_none()
+            && let Some(collection) = self.keeper(&near)
+        {
+            return Some(self.follow(collection, callers));
+        }
+        let near = near
             .into_iter()
             .filter(|node| !written_by(*node, by_library).is_empty() && !holds_closure(node));
         let routes: Vec<_> = near

@@ -175,7 +175,8 @@ impl<'a> SiteCode<'a> {
                     || updates.iter().any(|update| update.own.contains(&place.whole))
             });
         let is_local_scalar =
-            routes.iter().all(|route| route.steps.len() == 1 && !route.is_element());
+            routes.iter().all(|route| route.steps.len() == 1 && !route.is_element())
+                && !variable.place().is_entry;
         let stepping = is_local_scalar.then(|| self.stepping(variable.place().whole)).flatten();
         match stepping {
             Some(Usage::Counter | Usage::Walk) => return stepping.unwrap_or(Usage::Other),

@@ -108,7 +108,7 @@ fn counts() {
     for i in 0..N {
         // patched: fold
         let value = work(i);
-        *seen.entry(value % 5).or_insert(0) += 1;
+        *seen.entry((value % 5).to_string()).or_insert(0) += 1;
         bins[value % 4] += 1;
     }
     println!("{seen:?} {bins:?}");
@@ -160,6 +160,9 @@ fn own_field() {
 
 fn named_rows() {
     let mut grid = [0; 2 * N];
+    #[cfg(windows)]
+    let rows = grid.rchunks_mut(2);
+    #[cfg(not(windows))]
     let rows = grid.chunks_mut(2);
     rows.enumerate().for_each(|(y, row)| {
         // patched: par_chunks_mut
