@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -79,6 +80,14 @@ impl Sandbox {
         command.current_dir(&self.dir).stdin(Stdio::null()).env("RUST_BACKTRACE", "0");
         command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command.env("CPATH", Path::new(REPOSITORY).join("annotate/include"));
+        // A shell starts its background jobs with interrupts ignored, and tests send some.
+        let heed_interrupts = || {
+            // SAFETY: the default action runs no code of ours.
+            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+            Ok(())
+        };
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe { command.pre_exec(heed_interrupts) };
         command
     }
 

@@ -28,8 +28,13 @@ fn built(build: &str) -> Sandbox {
 
 /// `arguments` are separated by spaces.
 fn survey(sandbox: &Sandbox, arguments: &str) -> Value {
-    sandbox.sh(&format!("$ADVISOR survey --interval 0.25 {arguments}"));
-    sandbox.report(&[])
+    let run = || {
+        sandbox.sh(&format!("$ADVISOR survey --interval 0.25 {arguments}"));
+        sandbox.report(&[])
+    };
+    // At this interval the rings hold 16 ms, and other tests can keep their reader waiting longer.
+    let report = run();
+    if support::warning_codes(&report).contains(&"lost-samples") { run() } else { report }
 }
 
 fn items(list: &Value) -> &[Value] {
