@@ -131,6 +131,10 @@ impl World {
         work(self.cells[(i + 1) % N])
     }
 
+    fn draw(&self, y: usize, row: &mut [usize]) {
+        row.fill(self.around(y));
+    }
+
     fn step(&mut self) {
         for i in 0..self.cells.len() {
             // patched: into_par_iter
@@ -143,6 +147,16 @@ fn methods() {
     let mut world = World { cells: (0..N).collect(), next: vec![0; N] };
     world.step();
     println!("{:?}", world.next);
+}
+
+fn reading_method() {
+    let world = World { cells: (0..N).collect(), next: Vec::new() };
+    let mut grid = [0; 2 * N];
+    for (y, row) in grid.chunks_mut(2).enumerate() {
+        // patched: par_chunks_mut, for_each
+        world.draw(y, row);
+    }
+    println!("{grid:?}");
 }
 
 fn own_field() {
@@ -194,7 +208,7 @@ fn generator() {
 fn main() {
     let cases = [
         elements, rows, sum, pushes, scratch, fallible, chain, first_best, counts, prints, methods,
-        own_field, named_rows, not_send, generator,
+        reading_method, own_field, named_rows, not_send, generator,
     ];
     for word in std::env::args().skip(1) {
         cases[word.parse::<usize>().unwrap()]();

@@ -14,7 +14,7 @@ use advisor_results::advise::Obstacle;
 use advisor_results::dependencies::Cure;
 
 use super::task::Task;
-use super::variables::{Role, Variable};
+use super::variables::{Role, Use, Variable};
 use super::{Request, Rewrite, Splices};
 use crate::tree::{Kind, LoopForm, Node};
 use parts::Part;
@@ -58,11 +58,16 @@ pub(super) fn rewrites<'a>(task: &Task<'a>, request: Request) -> Result<Vec<Rewr
     };
     let items = items.filter(|_| node.callable().is_some()).ok_or(Obstacle::Form)?;
     task.check_exits(Some(Kind::Try))?;
-    let variables = task.variables();
-    let is_stateless = variables.iter().all(|variable| variable.role == Role::Read);
-    let is_chain = node.loop_parts().is_none() && (task.body == node || is_stateless);
     let mut attempts = Vec::new();
     for defers in [false, true] {
+        let mut variables = task.variables();
+        for variable in &mut variables {
+            if !defers && may_be_only_read(task, variable) {
+                variable.role = Role::Read;
+            }
+        }
+        let is_stateless = variables.iter().all(|variable| variable.role == Role::Read);
+        let is_chain = node.loop_parts().is_none() && (task.body == node || is_stateless);
         for (gathers, min_len) in [(false, request.chunk), (false, None), (true, request.chunk)] {
             let guess = Guess { defers, gathers: gathers || task.has_sequential_items(), min_len };
             let (before, task_start, zipped, parts, splices) = Default::default();
@@ -90,6 +95,20 @@ pub(super) fn rewrites<'a>(task: &Task<'a>, request: Request) -> Result<Vec<Rewr
         return attempts.swap_remove(0).map(|only| vec![only]);
     }
     Ok(attempts.into_iter().flatten().collect())
+}
+
+/// `scene.draw(row);` looks like a change to `scene`. If tasks made the call with no conflict, the
+/// compiler can settle that. A call under a condition may not have run, and could hide a lock.
+fn may_be_only_read<'a>(task: &Task<'a>, variable: &Variable<'a>) -> bool {
+    let is_plain_call = |used: &Use<'a>| {
+        let mut around = used.base.ancestors().take_while(|&outer| outer != task.body);
+        used.method().is_some()
+            && !around.any(|outer| matches!(outer.kind(), Kind::If | Kind::Match))
+    };
+    variable.role == Role::Unknown
+        && task.skips().is_empty()
+        && task.cures_of(&variable.name).next().is_none()
+        && variable.uses.iter().filter(|used| used.is_changed()).all(is_plain_call)
 }
 
 fn cannot_cure(variable: &Variable) -> Obstacle {
