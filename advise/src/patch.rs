@@ -15,6 +15,8 @@ use crate::{Study, diff};
 /// The relative difference that reordering a sum of single or of double precision may make.
 const SINGLE_TOLERANCE: f64 = 1e-3;
 const DOUBLE_TOLERANCE: f64 = 1e-9;
+/// How far a speedup may pass the thread count before it is doubted.
+const PLAUSIBLE_EXCESS: f64 = 1.05;
 
 #[derive(Clone)]
 pub(crate) struct Change {
@@ -144,6 +146,10 @@ impl Study<'_> {
         let build_flags = self.draft.flags();
         if !build_flags.is_empty() {
             self.warn_of_dormant_directives();
+        }
+        if self.draft.speedup() > f64::from(self.found.advice.threads) * PLAUSIBLE_EXCESS {
+            let message = "the measured speedup is above the thread count, which may be the machine's noise; time the patch again on an idle machine";
+            self.found.warnings.push(Warning::new("speedup-above-threads", message));
         }
         let predicted =
             self.draft.loops().filter_map(|index| self.candidates[index].stored.predicted_speedup);
