@@ -57,3 +57,12 @@ fn a_source_or_a_result_that_is_too_large_is_not_read() {
         assert!(ran.stdout == "125\n" && ran.stderr.contains("over the limit"), "{ran:?}");
     }
 }
+
+#[test]
+fn a_c_source_with_lone_carriage_returns_gets_no_verdict() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", "int main() {\rint n = 0;\rfor (int i = 0; i < 9; i++)\rn += i;\r}\r");
+    let ran =
+        sandbox.sh("$ADVISOR dependencies --loop a.c:1 --build 'cc a.c' -- ./a.out || echo $?");
+    assert!(ran.stdout == "125\n" && ran.stderr.contains("a.c:1 has a carriage return"), "{ran:?}");
+}

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use advisor_results::Language;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::file::{on_parser_stack, read};
 use crate::tree::{NodeId, Tree};
@@ -111,12 +111,26 @@ impl Unit {
     }
 }
 
+/// C compilers end a line at a lone carriage return, so their line numbers would not be ours.
+fn check_line_ends(path: &Path, bytes: &[u8]) -> Result<()> {
+    let has_stray = |line: &[u8]| line.strip_suffix(b"\r").unwrap_or(line).contains(&b'\r');
+    if let Some(index) = bytes.split(|&byte| byte == b'\n').position(has_stray) {
+        bail!(
+            "{}:{} has a carriage return with no line feed; save the file with LF or CRLF line ends",
+            path.display(),
+            index + 1
+        );
+    }
+    Ok(())
+}
+
 /// Parses `unit` once, and returns each of `paths` as that unit sees it.
 pub fn parse_unit(unit: &Unit, paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
     on_parser_stack(|| {
         let parsed = TranslationUnit::parse(&unit.dir.join(&unit.main_file), &unit.parser_args())?;
         let lower = |path: &PathBuf| {
             let bytes = read(path)?;
+            check_line_ends(path, &bytes)?;
             let file = parsed.file(&std::path::absolute(path)?).with_context(|| {
                 format!("{} does not include {}", unit.main_file.display(), path.display())
             })?;
