@@ -149,7 +149,7 @@ impl Study<'_> {
         }
         if self.draft.speedup() > f64::from(self.found.advice.threads) * PLAUSIBLE_EXCESS {
             let message = "the measured speedup is above the thread count, which may be the machine's noise; time the patch again on an idle machine";
-            self.found.warnings.push(Warning::new("speedup-above-threads", message));
+            self.warn("speedup-above-threads", message);
         }
         let predicted =
             self.draft.loops().filter_map(|index| self.candidates[index].stored.predicted_speedup);
