@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Language;
 use crate::dependencies::{self, Verdict};
+pub use crate::patch::*;
 use crate::suitability::Suitability;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -130,77 +131,6 @@ pub enum DoubtCause {
     Offset,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Failure {
-    NotFaster,
-    Hung {
-        threads: u32,
-    },
-    ExitStatus {
-        threads: u32,
-        status: i32,
-    },
-    /// `file` is absent for standard output.
-    Output {
-        threads: u32,
-        file: Option<String>,
-        serial: String,
-        parallel: String,
-    },
-    NotWritten {
-        file: String,
-    },
-    Check {
-        threads: u32,
-        status: i32,
-    },
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Patch {
-    /// The file that holds the diff.
-    pub path: String,
-    /// For reading: bytes that are not UTF-8 are replaced.
-    pub diff: String,
-    pub files: Vec<ChangedFile>,
-    pub build_flags: Vec<String>,
-    pub predicted_speedup: f64,
-    pub measured_speedup: f64,
-    pub evidence: Evidence,
-}
-
-/// What the patched program was compared on.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Evidence {
-    pub thread_counts: Vec<u32>,
-    pub runs: u32,
-    pub compared_stdout: bool,
-    pub files: Vec<String>,
-    pub check: Option<String>,
-    /// The relative difference allowed in numbers, if a floating-point reduction was reordered.
-    pub tolerance: Option<f64>,
-    /// Lines of output with parts that were not compared, being timings or varying anyway.
-    pub varying_lines: Vec<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ChangedFile {
-    /// From the working folder.
-    pub path: String,
-    /// Of the contents that the patch was made for.
-    pub sha256: String,
-    /// In order.
-    pub splices: Vec<Splice>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Splice {
-    pub start: usize,
-    pub end: usize,
-    pub bytes: Vec<u8>,
-}
-
 impl Loop {
     pub fn verdict(&self) -> Verdict {
         self.trace.as_ref().map_or(Verdict::Unknown, |site| site.verdict)
@@ -209,13 +139,6 @@ impl Loop {
     /// The prediction, unless the loop is serial: what that would gain is of no use to anyone.
     pub fn possible_speedup(&self) -> Option<f64> {
         self.predicted_speedup.filter(|_| self.verdict() != Verdict::Serial)
-    }
-}
-
-impl Evidence {
-    /// Whether anything but the exit status was compared.
-    pub fn checks_result(&self) -> bool {
-        self.compared_stdout || !self.files.is_empty() || self.check.is_some()
     }
 }
 

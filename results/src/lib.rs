@@ -5,6 +5,7 @@
 
 pub mod advise;
 pub mod dependencies;
+mod patch;
 mod store;
 pub mod suitability;
 pub mod survey;

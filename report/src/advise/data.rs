@@ -61,6 +61,7 @@ impl Report<'_> {
             "predicted_speedup": patch.map(|patch| patch.predicted_speedup),
             "measured_speedup": patch.map(|patch| patch.measured_speedup),
             "tolerance": patch.and_then(|patch| patch.evidence.tolerance),
+            "compared_files": patch.map_or(&[][..], |patch| &patch.evidence.files),
         });
         formats::json(self.record, body)
     }

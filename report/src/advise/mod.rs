@@ -1,6 +1,7 @@
 //! Reports of `advisor advise`.
 
 mod data;
+mod patch;
 mod text;
 pub mod words;
 

@@ -6,6 +6,7 @@ use advisor_results::dependencies::{Problem, ProblemKind, Remedy, Verdict};
 use advisor_results::suitability::Combined;
 
 use super::Report;
+use super::patch::{comparisons, failed, unchecked_clause};
 use crate::dependencies::Options;
 use crate::dependencies::words::Words;
 use crate::suitability::times;
@@ -55,9 +56,10 @@ impl<'a> Report<'a> {
                 (
                     "patch",
                     format!(
-                        "threading {} makes the program {measured} as fast on {} threads (predicted: {predicted})",
+                        "threading {} makes the program {measured} as fast on {} threads (predicted: {predicted}){}",
                         counted(loops.count() as u64, "loop"),
-                        self.found.threads
+                        self.found.threads,
+                        unchecked_clause(&patch.evidence)
                     ),
                 )
             }
@@ -253,31 +255,7 @@ impl<'a> Report<'a> {
 
     /// What the patch was checked on, and what it was not.
     pub fn assurances(&self, patch: &Patch) -> Vec<String> {
-        let evidence = &patch.evidence;
-        let mut compared = vec!["exit status".to_owned()];
-        compared.extend(
-            evidence
-                .compared_stdout
-                .then(|| "standard output".to_owned())
-                .into_iter()
-                .chain(evidence.files.iter().cloned()),
-        );
-        let threads: Vec<_> = evidence.thread_counts.iter().map(u32::to_string).collect();
-        let passed = evidence
-            .check
-            .as_ref()
-            .map(|check| format!(", and passed `{check}`"))
-            .unwrap_or_default();
-        let mut lines = vec![format!(
-            "In {} on {} threads it gave the serial program's {}{passed}.",
-            counted(evidence.runs.into(), "run"),
-            list(&threads),
-            list(&compared)
-        )];
-        lines.extend(evidence.tolerance.map(|tolerance| format!("A floating-point reduction is reordered, so fractions may differ by {tolerance:e} of their value, or by one in the last digit.")));
-        lines.extend(evidence.varying_lines.iter().map(|line| {
-            format!("Timings and what varies anyway were left out of `{}`.", line.trim())
-        }));
+        let mut lines = comparisons(&patch.evidence);
         for found in
             self.found.loops.iter().filter(|found| matches!(found.outcome, Outcome::Patched { .. }))
         {
@@ -311,19 +289,6 @@ impl<'a> Report<'a> {
         };
         self.found.loops.iter().zip(&self.what_ifs).filter_map(sentence).collect()
     }
-
-    pub fn how_to_apply(&self, patch: &Patch) -> Vec<String> {
-        let path =
-            shlex::try_quote(short_path(&self.record.invocation, &patch.path)).unwrap_or_default();
-        let apply = format!("Apply it with `advisor advise --apply`, or `patch -p1 < {path}`.");
-        [apply].into_iter().chain(Self::flags_note(patch)).collect()
-    }
-
-    /// What the build needs besides the patch.
-    pub fn flags_note(patch: &Patch) -> Option<String> {
-        let flags = patch.build_flags.join(" ");
-        (!flags.is_empty()).then(|| format!("Add {flags} to the build, for compiling and linking. Without it the pragmas do nothing."))
-    }
 }
 
 fn blocker(problem: &Problem) -> String {
@@ -333,23 +298,5 @@ fn blocker(problem: &Problem) -> String {
         ProblemKind::SequentialIterator => format!("`{name}` decides what comes next"),
         ProblemKind::Raw => format!("`{name}` carries over to later iterations"),
         _ => format!("the order of writes to `{name}` matters"),
-    }
-}
-
-fn failed(failure: &Failure) -> String {
-    match failure {
-        Failure::NotFaster => "its parallel form was not faster by more than the noise".into(),
-        Failure::Hung { threads } => format!("on {threads} threads its parallel form did not end"),
-        Failure::ExitStatus { threads, status } => {
-            format!("on {threads} threads its parallel form ended with status {status}")
-        }
-        Failure::Output { threads, file, serial, parallel } => format!(
-            "on {threads} threads {} had `{parallel}` in place of `{serial}`",
-            file.as_deref().unwrap_or("standard output")
-        ),
-        Failure::NotWritten { file } => format!("its parallel form did not write {file}"),
-        Failure::Check { threads, status } => {
-            format!("on {threads} threads the --check command failed with status {status}")
-        }
     }
 }
