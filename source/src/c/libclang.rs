@@ -55,12 +55,21 @@ impl PartialEq for File {
     }
 }
 
+/// clang-sys gives its errors only as text.
+fn load_error(cause: String) -> anyhow::Error {
+    if cause.contains("could not be opened") {
+        return anyhow!("{cause}; it needs about 1 GB of address space, so check `ulimit -v`");
+    }
+    anyhow!(
+        "reading C and C++ needs libclang; install it (on Debian: apt-get install libclang-dev)"
+    )
+}
+
 impl TranslationUnit {
     pub fn parse(path: &Path, args: &[String]) -> Result<Self> {
         static LIBRARY: OnceLock<Result<Arc<SharedLibrary>, String>> = OnceLock::new();
-        let library = LIBRARY.get_or_init(|| load_manually().map(Arc::new)).clone().map_err(|_| {
-            anyhow!("reading C and C++ needs libclang; install it (on Debian: apt-get install libclang-dev)")
-        })?;
+        let library =
+            LIBRARY.get_or_init(|| load_manually().map(Arc::new)).clone().map_err(load_error)?;
         set_library(Some(library));
 
         let name = CString::new(path.as_os_str().as_bytes())?;
