@@ -180,6 +180,7 @@ impl Study<'_> {
     }
 
     fn finish(mut self) -> Result<Advised> {
+        self.found.advice.was_interrupted = interrupted();
         self.settle_outcomes(interrupted());
         if self.verifier.was_crowded {
             self.found.warnings.retain(|warning| warning.code != "busy-machine");

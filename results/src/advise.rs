@@ -20,6 +20,8 @@ pub struct Advice {
     /// How long tracing was allowed to take.
     pub trace_limit_s: f64,
     pub patch: Option<Patch>,
+    #[serde(default)]
+    pub was_interrupted: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -63,7 +63,9 @@ impl<'a> Report<'a> {
                     ),
                 )
             }
-            None if has(|found| found.outcome == Outcome::Undecided) => {
+            None if self.found.was_interrupted
+                || has(|found| found.outcome == Outcome::Undecided) =>
+            {
                 ("no patch", "Advisor stopped before it had one".into())
             }
             None if has(|found| matches!(found.outcome, Outcome::ByHand(_))) => {
