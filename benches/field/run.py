@@ -341,7 +341,9 @@ def second_result(program: Program, version: str, threads: int) -> str:
     for path in outputs:
         path.unlink(missing_ok=True)
     printed = execute(program.home / version, program.second, threads)
-    return digest([path.exists() and path.read_bytes() for path in outputs]) if outputs else printed
+    if missing := [path for path in outputs if not path.exists()]:
+        raise StepError(f"the second input did not write {missing[0]}")
+    return digest([path.read_bytes() for path in outputs]) if outputs else printed
 
 
 def races(program: Program, flags: str) -> bool:
