@@ -26,8 +26,21 @@ struct Cli {
 }
 
 fn main() {
+    spare_address_space();
     let status = run().unwrap_or_else(|error| exit::explain(&error));
     std::process::exit(status);
+}
+
+/// glibc reserves 64 MiB for each thread's heap, which under `ulimit -v` leaves none for libclang.
+fn spare_address_space() {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: the first call fills `limit`, and the second sets a parameter before any thread starts.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_AS, &mut limit);
+        if limit.rlim_cur != libc::RLIM_INFINITY {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
+    }
 }
 
 fn run() -> Result<i32> {

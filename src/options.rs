@@ -126,3 +126,21 @@ fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
         _ => Err("use comma, semicolon, tab or one ASCII character"),
     }
 }
+
+/// For the verbs that may run the program more than once.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Repeats {
+    /// Run this before each run of the program, to undo what Advisor cannot contain
+    #[arg(long, value_name = "CMD")]
+    reset: Option<String>,
+    /// Let every run change the real files, not only the first
+    #[arg(long)]
+    in_place: bool,
+}
+
+impl From<Repeats> for advisor_program::Repeating {
+    fn from(Repeats { reset, in_place }: Repeats) -> Self {
+        Self { reset, in_place }
+    }
+}

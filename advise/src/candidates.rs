@@ -94,6 +94,18 @@ fn source_loops(survey: &Survey) -> BTreeMap<Place, Sampled> {
     loops
 }
 
+/// The scopes of the loops that were found without their source, by file.
+fn machine_loops(survey: &Survey) -> BTreeMap<PathBuf, BTreeSet<usize>> {
+    let mut loops: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (index, scope) in survey.scopes.iter().enumerate() {
+        let file = scope.file.as_ref().and_then(|file| Path::new(file).canonicalize().ok());
+        if let (Some(file), ScopeKind::MachineLoop) = (file, scope.kind) {
+            loops.entry(file).or_default().insert(index);
+        }
+    }
+    loops
+}
+
 impl Study<'_> {
     pub(crate) fn unit_of(&self, file: &Path) -> Option<&CompiledUnit> {
         self.serial.units.iter().find(|unit| unit.files.iter().any(|read| read == file))
@@ -217,6 +229,17 @@ impl Study<'_> {
                 is_judged: false,
                 coverage: Coverage::All,
             });
+        }
+        if self.candidates.is_empty() {
+            let is_hot = |scopes| {
+                time_in(&[&Sampled { scopes, ..Sampled::default() }]) / total_s >= LEAST_SHARE
+            };
+            for (file, scopes) in machine_loops(survey) {
+                // A parser that fails here must not pass for a program with nothing to thread.
+                if let Some(unit) = self.unit_of(&file).filter(|_| is_hot(scopes)) {
+                    unit.parse(&[file])?;
+                }
+            }
         }
         if self.candidates.is_empty() && survey.total().samples >= FEW_SAMPLES {
             self.warn("no-loops", "no loop that this build compiles holds 3% of the time; `advisor survey` shows where it goes, and whether recursion would suit tasks");

@@ -1,11 +1,9 @@
-//! A change to a file as a unified diff, and in the form that is stored and applied.
+//! A change to a file as a unified diff, and in the form that is stored.
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use advisor_results::advise::{ChangedFile, Patch, Splice};
-use anyhow::{Context, Result, ensure};
+use advisor_results::advise::{ChangedFile, Splice};
 use sha2::{Digest, Sha256};
 use similar::{DiffTag, TextDiff};
 
@@ -49,55 +47,4 @@ pub(crate) fn changed_file(name: &Path, before: &[u8], after: &[u8]) -> ChangedF
         sha256: sha256(before),
         splices: splices.collect(),
     }
-}
-
-/// Changes the files under `dir`, all or none.
-pub fn apply(patch: &Patch, dir: &Path) -> Result<()> {
-    let mut replacements = Vec::new();
-    for file in &patch.files {
-        let is_below = Path::new(&file.path)
-            .components()
-            .all(|part| matches!(part, std::path::Component::Normal(_)));
-        ensure!(is_below, "the result is damaged; run `advisor advise` again");
-        let path = dir.join(&file.path).canonicalize();
-        let (path, before) = path
-            .and_then(|path| fs::read(&path).map(|bytes| (path, bytes)))
-            .with_context(|| {
-                format!(
-                    "cannot read {}; run this in the folder where the patch was made",
-                    file.path
-                )
-            })?;
-        ensure!(
-            sha256(&before) == file.sha256,
-            "{} has changed since the patch was made, so nothing was applied; run `advisor advise` again",
-            file.path
-        );
-        let (mut after, mut copied) = (Vec::new(), 0);
-        for splice in &file.splices {
-            after.extend(
-                before
-                    .get(copied..splice.start)
-                    .context("the result is damaged; run `advisor advise` again")?,
-            );
-            after.extend(&splice.bytes);
-            copied = splice.end.min(before.len());
-        }
-        after.extend(&before[copied..]);
-        let stage = || {
-            let staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(dir))?;
-            fs::write(&staged, &after)?;
-            fs::set_permissions(&staged, path.metadata()?.permissions()).map(|()| staged)
-        };
-        replacements.push((
-            stage().with_context(|| {
-                format!("cannot write beside {}, so nothing was applied", file.path)
-            })?,
-            path,
-        ));
-    }
-    for (staged, path) in replacements {
-        staged.persist(&path).with_context(|| format!("cannot replace {}", path.display()))?;
-    }
-    Ok(())
 }

@@ -7,6 +7,7 @@
 //!
 //! A patch holds for the input that ran, and for others as far as the source of its loops shows.
 
+mod apply;
 mod candidates;
 mod choice;
 mod diff;
@@ -20,16 +21,20 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use advisor_program::{Built, Forwarding, LoopChoice, Program, Runs, Sites, interrupted};
+use advisor_program::{
+    Built, Forwarding, LoopChoice, NoRoom, NotContained, Program, Repeating, Runs, Sites,
+    interrupted,
+};
 use advisor_results::Warning;
 use advisor_results::advise::{Advice, Outcome};
 use advisor_results::suitability::Scenario;
 use anyhow::{Result, ensure};
 
+pub use apply::apply;
 use candidates::Candidate;
-pub use diff::apply;
 use patch::Draft;
 use verify::Verifier;
+pub use verify::{Checks, IgnoredLines};
 
 /// Tracing may take this many times as long as the program, within the two bounds.
 const TRACE_FACTOR: f64 = 20.0;
@@ -38,9 +43,8 @@ const TRACE_BOUNDS_S: (f64, f64) = (20.0, 300.0);
 pub struct Options {
     /// The only loops to consider, if any are given.
     pub loops: Vec<LoopChoice>,
-    pub check: Option<String>,
-    pub check_files: Vec<PathBuf>,
-    pub reset: Option<String>,
+    pub checks: Checks,
+    pub repeating: Repeating,
     pub trace_args: Option<Vec<OsString>>,
     pub trace_limit: Option<Duration>,
     /// The machine to choose loops and schedules for. Its largest thread count is the aim.
@@ -96,8 +100,8 @@ pub fn advise(program: &Program, options: &Options, progress: Progress) -> Resul
         options,
         progress,
         serial: program.prepare()?,
-        runs: Runs::new(options.reset.clone())?,
-        verifier: Verifier::new(program, options, threads),
+        runs: Runs::new(program, options.repeating.clone())?,
+        verifier: Verifier::new(program, &options.checks, threads),
         sites: None,
         candidates: Vec::new(),
         trace_time_left: Duration::ZERO,
@@ -109,8 +113,28 @@ pub fn advise(program: &Program, options: &Options, progress: Progress) -> Resul
         },
     };
     match study.run() {
-        _ if interrupted() => study.warn("interrupted", "Advisor was interrupted, so this covers only the stages that were done; files that the program writes may be from a trial run"),
-        Err(error) if study.found.program_exit.is_none() || study.candidates.is_empty() || error.is::<verify::Unverifiable>() => return Err(error),
+        _ if interrupted() => {
+            let files = if study.runs.is_in_place() {
+                "; files that the program writes may be from a trial run"
+            } else {
+                ""
+            };
+            study.warn(
+                "interrupted",
+                format!(
+                    "Advisor was interrupted, so this covers only the stages that were done{files}"
+                ),
+            );
+        }
+        Err(error) if error.is::<NotContained>() => study.warn("not-contained", error.to_string()),
+        Err(error) if error.is::<NoRoom>() => return Err(error),
+        Err(error)
+            if study.found.program_exit.is_none()
+                || study.candidates.is_empty()
+                || error.is::<verify::Unverifiable>() =>
+        {
+            return Err(error);
+        }
         Err(error) => study.warn("stopped", format!("Advisor could not go on: {error:#}")),
         Ok(()) => {}
     }
@@ -164,6 +188,7 @@ impl Study<'_> {
         self.trace_time_left =
             self.options.trace_limit.unwrap_or(Duration::from_secs_f64(usual.round()));
         self.found.advice.trace_limit_s = self.trace_time_left.as_secs_f64();
+        self.runs.ensure_repeatable()?;
         self.begin(Stage::Baseline)?;
         self.found.advice.serial_s = self.verifier.learn(&self.serial, &mut self.runs, status)?;
         self.time()?;
@@ -185,6 +210,9 @@ impl Study<'_> {
         if self.verifier.was_crowded {
             self.found.warnings.retain(|warning| warning.code != "busy-machine");
             self.warn("busy-machine", "other programs kept cores busy while a change was timed, so it may gain more than was measured; run again on an idle machine");
+        }
+        if self.verifier.was_unclear {
+            self.warn("noisy-timing", "a change was left out because its times varied by more than it gained; run again on an idle machine, or with a longer input");
         }
         if self
             .candidates

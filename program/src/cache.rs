@@ -8,14 +8,13 @@ use std::path::{Path, PathBuf};
 
 use advisor_runtime::Role;
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 
 use crate::words::digest;
 
-const OWNER_ONLY: u32 = 0o700;
+pub(crate) const OWNER_ONLY: u32 = 0o700;
 const OTHERS_WRITE: u32 = 0o022;
 
-fn user() -> u32 {
+pub(crate) fn user() -> u32 {
     // SAFETY: `geteuid` has no preconditions.
     unsafe { libc::geteuid() }
 }
@@ -49,16 +48,6 @@ fn private(dir: &Path) -> Result<PathBuf> {
         fs::set_permissions(&dir, Permissions::from_mode(OWNER_ONLY))?;
     }
     Ok(dir)
-}
-
-/// A folder for this user alone, which is removed when it is dropped.
-pub fn temp_dir() -> Result<TempDir> {
-    temp_dir_in(&std::env::temp_dir()).context("cannot make a temporary folder; check TMPDIR")
-}
-
-pub(crate) fn temp_dir_in(parent: &Path) -> std::io::Result<TempDir> {
-    let permissions = Permissions::from_mode(OWNER_ONLY);
-    tempfile::Builder::new().prefix("advisor-").permissions(permissions).tempdir_in(parent)
 }
 
 /// The path of a file called `name` that holds `contents`, alone in a folder of the cache.

@@ -27,6 +27,26 @@ impl CannotRun {
     }
 }
 
+/// Another run of the program could do harm, or would not find what the first found.
+#[derive(Debug, thiserror::Error)]
+#[error("the program {0}, so Advisor cannot safely run it again; {next}", next = self.next_step())]
+pub struct NotContained(pub advisor_contain::Effect);
+
+impl NotContained {
+    fn next_step(&self) -> &'static str {
+        if self.0.spares_files() {
+            "give --reset a command that prepares for each run, or `--reset true` if none is needed"
+        } else {
+            "give --reset a command that restores its files, or --in-place if every run may change them"
+        }
+    }
+}
+
+/// A folder that Advisor needs is full, or cannot be written. It holds what to do.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoRoom(pub String);
+
 /// A compiler or linker rejected a variant.
 #[derive(Debug, thiserror::Error)]
 #[error("Advisor's {variant} build of the program failed in `{command}`:\n{output}")]

@@ -13,20 +13,24 @@ mod packages;
 mod program;
 mod record;
 mod run;
+mod scratch;
 mod steps;
 mod threaded;
 mod variant;
 mod words;
 
+pub use advisor_contain::{Change, LaterRun};
 pub use advisor_runtime::Role;
-pub use cache::{cache_dir, runtime, temp_dir, unpack};
-pub use error::{BuildFailed, CannotRun};
+pub use cache::{cache_dir, runtime, unpack};
+pub use error::{BuildFailed, CannotRun, NoRoom, NotContained};
 pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};
 pub use packages::fetched_package;
 pub use program::{Built, Program};
 pub use run::{
-    Forwarding, Launch, Running, Runs, Streams, children_cpu_s, collect_itt, exit_code, interrupted,
+    Forwarding, Launch, Repeating, Running, Runs, Stamp, Streams, children_cpu_s, collect_itt,
+    exit_code, interrupted, skew_clocks, stamp,
 };
+pub use scratch::{Scratch, temp_dir, temp_dir_even_if_full};
 pub use steps::CompiledUnit;
 pub use threaded::{Threading, use_threads};
 pub use variant::Variant;

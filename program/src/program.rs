@@ -1,5 +1,6 @@
 //! The program that the user named, and its builds.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,12 +9,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use advisor_runtime::build::{EDITS, table};
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::TempDir;
 
-use crate::cache::{temp_dir_in, write_once};
+use crate::cache::write_once;
 use crate::cargo::Cargo;
 use crate::marked::HEADER;
 use crate::record::record;
+use crate::scratch::{Scratch, remove_abandoned};
 use crate::steps::Graph;
 use crate::variant::Replacements;
 use crate::words::digest;
@@ -39,13 +40,23 @@ pub struct Built {
     pub units: Vec<CompiledUnit>,
     edits: Vec<(PathBuf, Vec<u8>)>,
     replacements: Replacements,
+    /// Its variant, without the edits.
+    flags: Variant,
+}
+
+impl Built {
+    /// What its C and C++ commands have beyond the user's.
+    pub fn added_flags(&self) -> Vec<String> {
+        let flags = self.flags.gcc_flags.iter().chain(&self.flags.clang_flags);
+        flags.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 struct Prepared {
     launches: Vec<Launch>,
     graph: Graph,
     /// Holds the variants of a `--build`, which the next run of that build would outdate.
-    scratch: Option<TempDir>,
+    scratch: Option<Scratch>,
 }
 
 impl Program {
@@ -65,12 +76,13 @@ impl Program {
     /// Builds the program as the user would, once, however often this is called.
     pub fn prepare(&self) -> Result<Built> {
         let prepared = self.prepared()?;
-        let (edits, replacements) = Default::default();
+        let (edits, replacements, flags) = Default::default();
         Ok(Built {
             launches: prepared.launches.clone(),
             units: prepared.graph.units(),
             edits,
             replacements,
+            flags,
         })
     }
 
@@ -98,8 +110,9 @@ impl Program {
         let patched = self.with_manifests(manifests)?;
         let base = patched.as_deref().map_or_else(|| self.prepared(), Ok)?;
         let kept = self.builds_dir.join("variants");
-        let dir = base.scratch.as_ref().map_or(kept.as_path(), TempDir::path);
+        let dir = base.scratch.as_ref().map_or(kept.as_path(), Scratch::path);
         let (units, edits) = (base.graph.units(), variant.edits.clone());
+        let flags = Variant { edits: Vec::new(), ..variant.clone() };
         let mut variant = Variant {
             edits: sources,
             ignores_annotations: self.ignores_annotations,
@@ -113,7 +126,12 @@ impl Program {
             }
         }
         let (launches, replacements) = variant::build(&variant, &base.graph, &base.launches, dir)?;
-        Ok(Built { launches, units, edits, replacements })
+        Ok(Built { launches, units, edits, replacements, flags })
+    }
+
+    /// The unedited program, built as `built` was.
+    pub fn build_with_flags_of(&self, built: &Built) -> Result<Built> {
+        self.build_variant(&Variant { name: "unpatched".into(), ..built.flags.clone() })
     }
 
     /// A shell command of the user's, in which their program, its libraries and cargo's builds of
@@ -167,10 +185,16 @@ impl Program {
         Ok(self.prepared.get_or_init(|| prepared))
     }
 
-    fn run_build(&self, build: &str) -> Result<(Graph, TempDir)> {
-        let scratch = fs::create_dir_all(&self.builds_dir)
-            .and_then(|()| temp_dir_in(&self.builds_dir))
-            .with_context(|| format!("cannot write to {}", self.builds_dir.display()))?;
+    /// A temporary folder beside the builds, which is on the user's disk where `TMPDIR` may be in memory.
+    pub fn scratch(&self) -> Result<Scratch> {
+        remove_abandoned(&self.builds_dir);
+        fs::create_dir_all(&self.builds_dir)
+            .and_then(|()| Scratch::new_in(&self.builds_dir))
+            .with_context(|| format!("cannot write to {}", self.builds_dir.display()))
+    }
+
+    fn run_build(&self, build: &str) -> Result<(Graph, Scratch)> {
+        let scratch = self.scratch()?;
         let mut shell = Command::new("sh");
         // Standard output belongs to the program.
         shell.arg("-c").arg(build).stdout(std::io::stderr());

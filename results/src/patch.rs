@@ -23,9 +23,21 @@ pub enum Failure {
     NotWritten {
         file: String,
     },
+    NotRemoved {
+        file: String,
+    },
+    /// The serial program leaves this file alone.
+    AlsoChanged {
+        file: String,
+    },
     Check {
         threads: u32,
         status: i32,
+    },
+    /// It passed with the user's own arguments, and not with these from `--also`.
+    WithOtherArgs {
+        args: String,
+        failure: Box<Failure>,
     },
 }
 
@@ -50,10 +62,25 @@ pub struct Evidence {
     pub compared_stdout: bool,
     pub files: Vec<String>,
     pub check: Option<String>,
-    /// The relative difference allowed in numbers, if a floating-point reduction was reordered.
+    /// The relative difference allowed in numbers: the user's, or for a reordered floating-point
+    /// reduction.
     pub tolerance: Option<f64>,
     /// Lines of output with parts that were not compared, being timings or varying anyway.
     pub varying_lines: Vec<String>,
+    /// The files that were not compared, since they differ between serial runs.
+    #[serde(default)]
+    pub varying_files: Vec<String>,
+    #[serde(default)]
+    pub is_tolerance_given: bool,
+    /// The user's patterns.
+    #[serde(default)]
+    pub ignored_lines: Vec<String>,
+    /// The further arguments that it was compared on.
+    #[serde(default)]
+    pub other_args: Vec<String>,
+    /// The flags that the serial program was built with, if they change what it prints.
+    #[serde(default)]
+    pub baseline_flags: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

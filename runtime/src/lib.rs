@@ -14,6 +14,8 @@ mod itt_binding;
 pub mod mark;
 #[cfg(not(preloaded))]
 mod role;
+#[cfg(any(not(preloaded), advisor_role = "skew"))]
+pub mod skew;
 mod system;
 #[cfg(any(not(preloaded), advisor_role = "timing"))]
 pub mod timing;

@@ -13,6 +13,8 @@ pub enum Role {
     Waits,
     /// The ITT collector under every other verb.
     Itt,
+    /// Skews the clocks, to show which output follows them.
+    Skew,
 }
 
 impl Role {
@@ -28,6 +30,7 @@ impl Role {
             Self::Timing => embedded!("libadvisor_timing.so"),
             Self::Tracing => embedded!("libadvisor_tracing.so"),
             Self::Waits => embedded!("libadvisor_waits.so"),
+            Self::Skew => embedded!("libadvisor_skew.so"),
             Self::Itt => embedded!("libadvisor_itt.so"),
         }
     }

@@ -14,7 +14,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::exit::UsageError;
-use crate::options::{Common, Format, Target};
+use crate::options::{Common, Format, Repeats, Target};
 use crate::output;
 
 const MAX_THREADS: i64 = 1024;
@@ -30,6 +30,8 @@ pub struct Args {
     /// Also trace the program, to cap the predictions by memory bandwidth
     #[arg(long)]
     memory: bool,
+    #[command(flatten)]
+    repeats: Repeats,
     #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
@@ -148,21 +150,21 @@ impl ReportOptions {
     }
 }
 
-pub fn run(Args { loops, memory, report, common, target }: Args) -> Result<i32> {
+pub fn run(Args { loops, memory, repeats, report, common, target }: Args) -> Result<i32> {
     output::check_before_collecting(&common)?;
     // A bad machine file is better found now than after the run.
     report.scenario(&advisor_suitability::this_machine()?)?;
     let invocation = target.invocation();
     let program = Program::new(target.command, target.build, common.project().create()?);
-    let mut runs = Runs::new(None)?;
+    let mut runs = Runs::new(&program, repeats.into())?;
     let mut collected =
         advisor_suitability::collect(&program, &loops, &common.search_dirs, &mut runs, announce)?;
-    if memory && !advisor_program::interrupted() {
-        anstream::eprintln!("\nTracing the program, silently, to estimate its memory traffic.");
-        if let Err(error) = add_traffic(&program, &loops, &mut runs, &mut collected.suitability) {
-            let message = format!("memory traffic could not be estimated: {error:#}");
-            collected.warnings.push(Warning::new("no-traffic", message));
-        }
+    if memory
+        && !advisor_program::interrupted()
+        && let Err(error) = add_traffic(&program, &loops, &mut runs, &mut collected.suitability)
+    {
+        let message = format!("memory traffic could not be estimated: {error:#}");
+        collected.warnings.push(Warning::new("no-traffic", message));
     }
     let record = Record {
         invocation,
@@ -181,12 +183,15 @@ fn add_traffic(
     runs: &mut Runs,
     found: &mut Suitability,
 ) -> Result<()> {
+    runs.ensure_repeatable()?;
+    anstream::eprintln!("\nTracing the program, silently, to estimate its memory traffic.");
     let sites = program.find_sites(loops)?;
     let traced = Traced::build(program, &sites)?;
     runs.begin()?;
     let limit = TimeLimit { tracing: TRAFFIC_TIME, grace: None };
     let mut traffic = traced
         .traffic(found.machine.cache_bytes as u64, limit, &mut |command| runs.connect(command))?;
+    runs.end()?;
     for site in &mut found.sites {
         site.traffic = traffic.remove(&(site.file.clone(), site.line));
     }

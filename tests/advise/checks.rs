@@ -33,7 +33,7 @@ pub fn advise(sandbox: &Sandbox, options: &[&str]) -> Ran {
     advise.output().unwrap().into()
 }
 
-fn advice(after: &str, options: &[&str]) -> (Sandbox, Value) {
+pub fn advice(after: &str, options: &[&str]) -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
     sandbox.write("prog.c", program("", after));
     advise(&sandbox, options).succeeded();
@@ -42,12 +42,12 @@ fn advice(after: &str, options: &[&str]) -> (Sandbox, Value) {
 }
 
 /// Only the parallel build runs it.
-fn if_threaded(code: &str) -> String {
+pub fn if_threaded(code: &str) -> String {
     format!("\n#ifdef _OPENMP\n{code}\n#endif\n")
 }
 
 #[track_caller]
-fn assert_dropped(report: &Value, reason: &str) {
+pub fn assert_dropped(report: &Value, reason: &str) {
     let found = &report["loops"][0];
     assert!(report["patch"].is_null() && found["measured_speedup"].is_null(), "{report:#}");
     assert!(found["reason"].as_str().unwrap().contains(reason), "{report:#}");

@@ -1,6 +1,7 @@
 //! The patch in the user's hands.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use crate::checks::{advise, program};
 use crate::support::Sandbox;
@@ -20,6 +21,26 @@ fn apply_refuses_changed_files_and_names_the_flag() {
     sandbox.write("prog.c", &source);
     let ran = sandbox.advisor(&["advise", "--apply"]).succeeded();
     assert!(ran.stderr.contains("Add -fopenmp") && sandbox.read("prog.c").contains(PRAGMA));
+}
+
+#[test]
+fn apply_keeps_links_owner_and_mode_and_refuses_a_read_only_file() {
+    let (sandbox, source) = (Sandbox::new(), program("", r#"printf("%d\n", sum);"#));
+    sandbox.write("prog.c", &source);
+    advise(&sandbox, &[]).succeeded();
+    sandbox.sh("chmod 444 prog.c");
+    sandbox.advisor(&["advise", "--apply"]).failed_with(125, "may not be written");
+    assert_eq!(sandbox.read("prog.c"), source);
+
+    let status =
+        || sandbox.dir.join("prog.c").metadata().map(|it| (it.mode(), it.uid(), it.gid())).unwrap();
+    for (setup, patched) in [("true", "prog.c"), ("ln prog.c twin.c", "twin.c")] {
+        sandbox.sh(&format!("chmod 660 prog.c; [ $(id -u) != 0 ] || chown 12:34 prog.c; {setup}"));
+        sandbox.write("prog.c", &source);
+        let before = status();
+        sandbox.advisor(&["advise", "--apply"]).succeeded();
+        assert!(sandbox.read(patched).contains(PRAGMA) && status() == before);
+    }
 }
 
 #[test]

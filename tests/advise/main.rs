@@ -1,8 +1,10 @@
 //! `advisor advise`. The programs' tasks sleep, so what they gain does not depend on the machine's load.
 
 mod checks;
+mod comparisons;
 mod forms;
 mod handover;
+mod harm;
 #[path = "../support/mod.rs"]
 mod support;
 mod tutorial;

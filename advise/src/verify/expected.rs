@@ -1,23 +1,18 @@
 //! What an output must be, leaving out the parts that vary from run to run anyway.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::rules::Tolerance;
+use super::tokens::{lines, number, pattern, shape, tokens};
+
 const SHOWN_BYTES: usize = 120;
-const SHOWN_LINES: usize = 5;
+pub(super) const SHOWN_LINES: usize = 5;
+/// If more kinds of line than this come and go, there is no telling what else may.
+const MOST_UNSTEADY_SHAPES: usize = 3;
 
-fn pattern(text: &str) -> Regex {
-    regex::bytes::RegexBuilder::new(text).unicode(false).build().expect("the pattern is valid")
-}
-
-/// A number with its unit of time if it has one, a word, or any other mark.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?P<number>-?\d+(?P<fraction>\.\d+)?(?:[eE](?P<exponent>[-+]?\d+))?)(?: ?(?P<unit>(?:milli|micro|nano)?seconds?|m?secs?|[mnu]?s|\xC2\xB5s)\b)?|[A-Za-z_]\w*|\S",
-    )
-});
 static ABOUT_TIME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)elapsed|\btook\b|\bwall|runtime|\btime\b"));
 
@@ -27,75 +22,99 @@ pub(super) struct Expected {
     seconds: f64,
     /// The tokens that are not compared, by line and place in it; `None` stands for a whole line.
     varying: BTreeSet<(usize, Option<usize>)>,
-    /// Serial runs differ in their number of lines, or in binary data.
+    /// The shapes of the lines whose number varies, such as those that show progress.
+    unsteady: BTreeSet<Vec<u8>>,
+    /// Serial runs differ in binary data, or in too many kinds of line.
     is_erratic: bool,
 }
 
-fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    bytes.split(|&byte| byte == b'\n')
+#[derive(Debug, PartialEq)]
+pub(super) struct Difference {
+    pub serial: String,
+    pub parallel: String,
 }
 
-fn tokens(line: &[u8]) -> Vec<&[u8]> {
-    TOKEN.find_iter(line).map(|token| token.as_bytes()).collect()
+impl Difference {
+    pub fn of_lines(serial: Option<&[u8]>, parallel: Option<&[u8]>) -> Self {
+        let describe = |line: Option<&[u8]>| line.map_or("nothing".into(), shown);
+        Self { serial: describe(serial), parallel: describe(parallel) }
+    }
+
+    fn of_bytes(serial: &[u8], parallel: &[u8]) -> Self {
+        let at = serial.iter().zip(parallel).take_while(|(ours, theirs)| ours == theirs).count();
+        let describe = |bytes: &[u8]| {
+            bytes
+                .get(at)
+                .map_or(format!("the end at byte {at}"), |byte| format!("{byte:#04x} at byte {at}"))
+        };
+        Self { serial: describe(serial), parallel: describe(parallel) }
+    }
 }
 
 fn shown(line: &[u8]) -> String {
     String::from_utf8_lossy(&line[..line.len().min(SHOWN_BYTES)]).into_owned()
 }
 
-struct Number {
-    value: f64,
-    /// What its last digit is worth, unless it is written as a whole number.
-    resolution: Option<f64>,
-    unit_s: Option<f64>,
-}
-
-fn number(token: &[u8]) -> Option<Number> {
-    let found = TOKEN.captures(token)?;
-    let text = |name| found.name(name).map(|part| String::from_utf8_lossy(part.as_bytes()));
-    let exponent = text("exponent").and_then(|digits| digits.parse::<i32>().ok());
-    let decimals = text("fraction").map(|digits| digits.len() as i32 - 1);
-    let unit_s = text("unit").map(|unit| match unit.as_bytes() {
-        [b's', ..] => 1.0,
-        [b'n', ..] => 1e-9,
-        [b'm', b's', ..] | [b'm', b'i', b'l', ..] => 1e-3,
-        _ => 1e-6,
-    });
-    let resolution = decimals
-        .or(exponent.map(|_| 0))
-        .map(|decimals| 10f64.powi(exponent.unwrap_or(0).saturating_sub(decimals)));
-    Some(Number { value: text("number")?.parse().ok()?, resolution, unit_s })
+fn shape_key(line: &[u8]) -> Vec<u8> {
+    shape(line).join(&b' ')
 }
 
 impl Expected {
-    pub fn new(bytes: &[u8], seconds: f64) -> Self {
-        Self { bytes: bytes.to_vec(), seconds, varying: BTreeSet::new(), is_erratic: false }
+    pub fn new(bytes: Vec<u8>, seconds: f64) -> Self {
+        let (varying, unsteady) = Default::default();
+        Self { bytes, seconds, varying, unsteady, is_erratic: false }
     }
 
-    fn is_binary(&self) -> bool {
+    pub fn is_binary(&self) -> bool {
         self.bytes.contains(&0)
     }
 
-    /// Notes where another serial run's output differs.
-    pub fn learn(&mut self, other: &[u8]) {
-        self.is_erratic |= other != self.bytes
-            && (self.is_binary() || lines(other).count() != lines(&self.bytes).count());
-        for (index, (ours, theirs)) in lines(&self.bytes)
-            .zip(lines(other))
-            .enumerate()
-            .filter(|(_, (ours, theirs))| ours != theirs && !self.is_erratic)
+    pub fn has_varied(&self) -> bool {
+        self.is_erratic || !self.varying.is_empty() || !self.unsteady.is_empty()
+    }
+
+    pub fn is_steady(&self, line: &[u8]) -> bool {
+        self.unsteady.is_empty() || !self.unsteady.contains(&shape_key(line))
+    }
+
+    /// The lines that every run has, each with its index among all.
+    pub fn steady_lines(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        lines(&self.bytes).enumerate().filter(|(_, line)| self.is_steady(line))
+    }
+
+    /// Notes where another serial run's output differs by more than `tolerance`.
+    pub fn learn(&mut self, other: &[u8], tolerance: Tolerance) {
+        if self.is_erratic || other == self.bytes {
+            return;
+        }
+        if lines(other).count() != lines(&self.bytes).count() && !self.is_binary() {
+            self.learn_unsteady(other);
+        }
+        self.is_erratic = self.is_binary() || self.unsteady.len() > MOST_UNSTEADY_SHAPES;
+        let mut varying = Vec::new();
+        let pairs = self.steady_lines().zip(lines(other).filter(|line| self.is_steady(line)));
+        for ((index, ours), theirs) in
+            pairs.filter(|((_, ours), theirs)| ours != theirs && !self.is_erratic)
         {
             let (ours, theirs) = (tokens(ours), tokens(theirs));
             if ours.len() == theirs.len() {
-                self.varying.extend(
-                    (0..ours.len())
-                        .filter(|&at| ours[at] != theirs[at])
-                        .map(|at| (index, Some(at))),
-                );
+                let differs =
+                    |&at: &usize| ours[at] != theirs[at] && !tolerance.allows(ours[at], theirs[at]);
+                varying.extend((0..ours.len()).filter(differs).map(|at| (index, Some(at))));
             } else {
-                self.varying.insert((index, None));
+                varying.push((index, None));
             }
         }
+        self.varying.extend(varying);
+    }
+
+    fn learn_unsteady(&mut self, other: &[u8]) {
+        let mut surplus = BTreeMap::<_, isize>::new();
+        for (output, step) in [(&self.bytes[..], 1), (other, -1)] {
+            lines(output).for_each(|line| *surplus.entry(shape_key(line)).or_default() += step);
+        }
+        self.unsteady
+            .extend(surplus.into_iter().filter(|(_, count)| *count != 0).map(|(key, _)| key));
     }
 
     /// A time that this run could have measured. Two runs may well round theirs alike.
@@ -117,70 +136,76 @@ impl Expected {
             && !self.is_timing(line, token)
     }
 
-    /// The first line that differs in more than is allowed, as expected and as found.
-    pub fn difference(&self, found: &[u8], tolerance: Option<f64>) -> Option<(String, String)> {
+    pub fn compared_tokens<'a>(&self, index: usize, line: &'a [u8]) -> Vec<&'a [u8]> {
+        let all = tokens(line).into_iter().enumerate();
+        all.filter(|&(at, token)| self.is_compared(index, line, at, token))
+            .map(|(_, token)| token)
+            .collect()
+    }
+
+    fn has_gap(&self, index: usize, line: &[u8]) -> bool {
+        self.compared_tokens(index, line).len() < tokens(line).len()
+    }
+
+    /// Whether `found` may stand for the line at `index`. `is_allowed` judges two tokens that differ.
+    pub fn agrees(
+        &self,
+        index: usize,
+        line: &[u8],
+        found: &[u8],
+        is_allowed: impl Fn(&[u8], &[u8]) -> bool,
+    ) -> bool {
+        if line == found || self.varying.contains(&(index, None)) {
+            return true;
+        }
+        let (ours, theirs) = (tokens(line), tokens(found));
+        let agrees = |at: usize| {
+            ours[at] == theirs[at]
+                || !self.is_compared(index, line, at, ours[at])
+                || is_allowed(ours[at], theirs[at])
+        };
+        // White space counts, unless it may be the padding of a number that differs.
+        ours.len() == theirs.len()
+            && (0..ours.len()).all(agrees)
+            && (ours != theirs || self.has_gap(index, line))
+    }
+
+    /// The first line that differs in more than is allowed.
+    pub fn difference(&self, found: &[u8], tolerance: Tolerance) -> Option<Difference> {
         if self.is_erratic || found == self.bytes {
             return None;
         }
         if self.is_binary() {
-            let at =
-                self.bytes.iter().zip(found).take_while(|(ours, theirs)| ours == theirs).count();
-            let describe = |bytes: &[u8]| {
-                bytes.get(at).map_or(format!("the end at byte {at}"), |byte| {
-                    format!("{byte:#04x} at byte {at}")
-                })
-            };
-            return Some((describe(&self.bytes), describe(found)));
+            return Some(Difference::of_bytes(&self.bytes, found));
         }
-        let is_close = |ours: &[u8], theirs: &[u8]| {
-            let Some(((ours, theirs), tolerance)) = number(ours).zip(number(theirs)).zip(tolerance)
-            else {
-                return false;
-            };
-            let resolution = ours.resolution.into_iter().chain(theirs.resolution).reduce(f64::min);
-            resolution.is_some_and(|resolution| {
-                (ours.value - theirs.value).abs()
-                    <= tolerance * ours.value.abs() + 1.01 * resolution
-            })
-        };
-        let mut found_lines = lines(found);
-        for (index, line) in lines(&self.bytes).enumerate() {
-            let Some(other) = found_lines.next() else {
-                return Some((shown(line), "nothing".into()));
-            };
-            if line != other && !self.varying.contains(&(index, None)) {
-                let (ours, theirs) = (tokens(line), tokens(other));
-                let agrees = |at: usize| {
-                    ours[at] == theirs[at]
-                        || !self.is_compared(index, line, at, ours[at])
-                        || is_close(ours[at], theirs[at])
-                };
-                if ours.len() != theirs.len() || ours == theirs || !(0..ours.len()).all(agrees) {
-                    return Some((shown(line), shown(other)));
-                }
+        let mut found_lines = lines(found).filter(|line| self.is_steady(line));
+        for (index, line) in self.steady_lines() {
+            let other = found_lines.next();
+            let is_close = |ours: &[u8], theirs: &[u8]| tolerance.allows(ours, theirs);
+            if !other.is_some_and(|other| self.agrees(index, line, other, is_close)) {
+                return Some(Difference::of_lines(Some(line), other));
             }
         }
-        found_lines.next().map(|extra| ("nothing".into(), shown(extra)))
+        found_lines.next().map(|extra| Difference::of_lines(None, Some(extra)))
     }
 
     /// Whether what is compared could show a wrong result: it is more than fixed words beside a timing.
     pub fn shows_result(&self) -> bool {
         let is_telling = |(index, line): (usize, &[u8])| {
-            let tokens = tokens(line);
-            let is_compared = |&at: &usize| self.is_compared(index, line, at, tokens[at]);
-            let compared: Vec<_> = (0..tokens.len()).filter(is_compared).collect();
-            compared.iter().any(|&at| tokens[at].iter().any(u8::is_ascii_digit))
-                || (compared.len() == tokens.len() && line.len() > 40)
+            self.compared_tokens(index, line).concat().iter().any(u8::is_ascii_digit)
+                || (line.len() > 40 && !self.has_gap(index, line))
         };
-        !self.is_erratic && (self.is_binary() || lines(&self.bytes).enumerate().any(is_telling))
+        !self.is_erratic && (self.is_binary() || self.steady_lines().any(is_telling))
     }
 
     pub fn varying_lines(&self) -> Vec<String> {
-        let has_gap = |&(index, line): &(usize, &[u8])| {
-            tokens(line)
-                .iter()
-                .enumerate()
-                .any(|(at, token)| !self.is_compared(index, line, at, token))
+        let may_have_gap = |index: usize, line: &[u8]| {
+            self.varying.range((index, None)..(index + 1, None)).next().is_some()
+                || line.contains(&b's')
+                || ABOUT_TIME.is_match(line)
+        };
+        let is_left_out = |&(index, line): &(usize, &[u8])| {
+            !self.is_steady(line) || may_have_gap(index, line) && self.has_gap(index, line)
         };
         match () {
             () if self.is_erratic => {
@@ -189,12 +214,7 @@ impl Expected {
             () if self.is_binary() => Vec::new(),
             () => lines(&self.bytes)
                 .enumerate()
-                .filter(|(index, line)| {
-                    self.varying.range((*index, None)..(index + 1, None)).next().is_some()
-                        || line.contains(&b's')
-                        || ABOUT_TIME.is_match(line)
-                })
-                .filter(has_gap)
+                .filter(is_left_out)
                 .take(SHOWN_LINES)
                 .map(|(_, line)| shown(line))
                 .collect(),
@@ -205,10 +225,11 @@ impl Expected {
 #[cfg(test)]
 mod tests {
     use super::Expected;
+    use super::Tolerance::{Exact, Given, Reordered};
 
     fn learnt(first: &str, second: &str) -> Expected {
-        let mut expected = Expected::new(first.as_bytes(), 1.0);
-        expected.learn(second.as_bytes());
+        let mut expected = Expected::new(first.into(), 1.0);
+        expected.learn(second.as_bytes(), Exact);
         expected
     }
 
@@ -216,12 +237,12 @@ mod tests {
     fn timings_may_differ_and_results_beside_them_may_not() {
         let expected =
             learnt("42 primes in 0.98 s\nrate 17.5\n", "42 primes in 0.98 s\nrate 16.1\n");
-        assert_eq!(expected.difference(b"42 primes in 512.3ms\nrate 33.0\n", None), None);
-        assert!(expected.difference(b"41 primes in 0.5 s\nrate 33.0\n", None).is_some());
+        assert_eq!(expected.difference(b"42 primes in 512.3ms\nrate 33.0\n", Exact), None);
+        assert!(expected.difference(b"41 primes in 0.5 s\nrate 33.0\n", Exact).is_some());
         assert!(expected.shows_result());
         assert!(
             learnt("after 250.0 s\n", "after 250.0 s\n")
-                .difference(b"after 251.0 s\n", None)
+                .difference(b"after 251.0 s\n", Exact)
                 .is_some()
         );
         assert!(!learnt("done\ntook 0.91 s\n", "done\ntook 0.93 s\n").shows_result());
@@ -230,10 +251,34 @@ mod tests {
     #[test]
     fn only_fractions_have_a_tolerance_and_only_when_one_is_given() {
         let expected = learnt("7 1.2345678901234\n", "7 1.2345678901234\n");
-        assert_eq!(expected.difference(b"7 1.2345678901299\n", Some(1e-9)), None);
-        assert!(expected.difference(b"7 1.2345678901299\n", None).is_some());
-        assert!(expected.difference(b"7 1.2345778901234\n", Some(1e-9)).is_some());
-        assert!(expected.difference(b"8 1.2345678901234\n", Some(0.5)).is_some());
-        assert!(expected.difference(b"7 1.2345678901234\nmore\n", Some(1e-9)).is_some());
+        assert_eq!(expected.difference(b"7 1.2345678901299\n", Reordered(1e-9)), None);
+        assert!(expected.difference(b"7 1.2345678901299\n", Exact).is_some());
+        assert!(expected.difference(b"7 1.2345778901234\n", Reordered(1e-9)).is_some());
+        assert!(expected.difference(b"8 1.2345678901234\n", Reordered(0.5)).is_some());
+        assert!(expected.difference(b"7 1.2345678901234\nmore\n", Reordered(1e-9)).is_some());
+    }
+
+    #[test]
+    fn the_users_tolerance_covers_every_number_and_no_more() {
+        let expected = learnt("1000 0.50\n", "1000 0.50\n");
+        assert_eq!(expected.difference(b"1001 0.50\n", Given(1e-3)), None);
+        assert!(expected.difference(b"1002 0.50\n", Given(1e-3)).is_some());
+        assert!(expected.difference(b"1000 0.51\n", Given(1e-3)).is_some());
+    }
+
+    #[test]
+    fn lines_that_come_and_go_leave_the_rest_compared() {
+        let expected = learnt("at 10%\nat 60%\nsum 780\n", "at 40%\nsum 780\n");
+        assert_eq!(expected.difference(b"sum 780\n", Exact), None);
+        assert!(expected.difference(b"at 50%\nsum 781\n", Exact).is_some());
+        assert!(expected.shows_result());
+        assert!(!learnt("a 1\nb 2\nc 3\n", "d 1\ne 2\n").shows_result());
+    }
+
+    #[test]
+    fn a_column_may_move_with_the_width_of_what_varies() {
+        let expected = learnt("force 1   99\n", "force 1  100\n");
+        assert_eq!(expected.difference(b"force 1    99\n", Exact), None);
+        assert!(learnt("a  b\n", "a  b\n").difference(b"a b\n", Exact).is_some());
     }
 }

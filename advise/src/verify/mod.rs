@@ -1,28 +1,52 @@
 //! Whether a patched program gives the serial program's result, and is faster.
 
+mod banner;
+mod case;
 mod expected;
+mod outputs;
+mod reference;
+mod rules;
 mod run;
 mod speed;
+mod tokens;
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fmt;
-use std::time::Duration;
+use std::path::PathBuf;
 
 use advisor_program::{Built, Program, Runs};
 use advisor_results::advise::{Evidence, Failure};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
-use crate::Options;
-use expected::Expected;
-use run::{Ran, Runner};
-use speed::Race;
-
-/// A run is taken to hang after this many times the serial time, and a little more.
-const HANG_FACTOR: f64 = 20.0;
-const HANG_MARGIN: Duration = Duration::from_secs(10);
+use case::{Case, Trial};
+pub use rules::IgnoredLines;
+use rules::Tolerance;
+use run::{Runner, Setup};
+use speed::{Pair, Race, Verdict};
 
 /// With a smaller part of the cores free, a speedup is plainly less than it could be.
 const LEAST_FREE: f64 = 0.8;
+
+/// What the user has said about comparing results.
+#[derive(Debug, Clone, Default)]
+pub struct Checks {
+    /// A test that decides in the place of standard output and the files that are not named.
+    pub command: Option<String>,
+    pub files: Vec<PathBuf>,
+    pub ignored_lines: Vec<IgnoredLines>,
+    pub tolerance: Option<f64>,
+    /// More arguments to compare on: as the user wrote them, and as words.
+    pub other_args: Vec<(String, Vec<OsString>)>,
+}
+
+impl Checks {
+    /// `reordered` is what the patch itself calls for.
+    fn tolerance(&self, reordered: Option<f64>) -> Tolerance {
+        let given = self.tolerance.map(Tolerance::Given);
+        given.or(reordered.map(Tolerance::Reordered)).unwrap_or(Tolerance::Exact)
+    }
+}
 
 /// The serial program fails the checks that the user asked for.
 #[derive(Debug)]
@@ -38,73 +62,39 @@ impl std::error::Error for Unverifiable {}
 
 pub(crate) struct Verifier<'a> {
     runner: Runner<'a>,
-    options: &'a Options,
-    status: i32,
-    /// Standard output, then each of the named files.
-    expected: Vec<Expected>,
+    /// The user's own arguments come first.
+    cases: Vec<Case>,
     /// Of the patch that passed last.
-    thread_counts: BTreeSet<u32>,
-    passed_runs: u32,
-    /// Whether the files that the program writes may differ from a serial run's.
+    evidence: Evidence,
+    /// Whether the latest run may have left things otherwise than a serial run would.
     pub outputs_are_stale: bool,
     /// Whether other programs took a part of the cores in every timed run of some change.
     pub was_crowded: bool,
+    /// Whether some change was dropped because noise hid whether it is faster.
+    pub was_unclear: bool,
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(program: &'a Program, options: &'a Options, cores: u32) -> Self {
-        let runner = Runner::new(program, options, cores);
+    pub fn new(program: &'a Program, checks: &'a Checks, cores: u32) -> Self {
         Self {
-            runner,
-            options,
-            status: 0,
-            expected: Vec::new(),
-            thread_counts: BTreeSet::new(),
-            passed_runs: 0,
+            runner: Runner::new(program, checks, cores),
+            cases: Vec::new(),
+            evidence: Evidence::default(),
             outputs_are_stale: false,
             was_crowded: false,
+            was_unclear: false,
         }
     }
 
-    /// Runs the serial program twice, to see what it gives every time. Returns the shorter time.
+    /// Runs the serial program twice on each input, to see what it gives every time. Returns the
+    /// shorter time for the user's own.
     pub fn learn(&mut self, serial: &Built, runs: &mut Runs, status: i32) -> Result<f64> {
-        self.status = status;
-        let mut quickest = f64::INFINITY;
-        for is_first in [true, false] {
-            let ran = self.runner.run(serial, None, runs)?;
-            if ran.status != Some(status) {
-                bail!(
-                    "the program ended with status {status} at first, and differently when it was run again; if a run changes what the next one finds, undo that with --reset"
-                );
-            }
-            if let Some(file) = self.runner.unwritten(&ran) {
-                bail!(Unverifiable(format!(
-                    "the program did not write {file}; give --check-file an output of every run, and --reset a command to remove it if need be"
-                )));
-            }
-            if is_first && let Some(failed) = self.runner.check(serial, None, &ran)? {
-                bail!(Unverifiable(format!(
-                    "the --check command fails on the serial program, with status {failed}; make it pass there first"
-                )));
-            }
-            self.note_serial(&ran);
-            quickest = quickest.min(ran.seconds);
+        self.cases = vec![Case::learn(&self.runner, serial, None, Some(status), runs)?];
+        for args in &self.runner.checks.other_args {
+            self.outputs_are_stale = true;
+            self.cases.push(Case::learn(&self.runner, serial, Some(args.clone()), None, runs)?);
         }
-        self.runner.time_limit =
-            Some(Duration::from_secs_f64(HANG_FACTOR * quickest) + HANG_MARGIN);
-        Ok(quickest)
-    }
-
-    fn note_serial(&mut self, ran: &Ran) {
-        let outputs = ran.outputs.iter().map(|output| output.as_deref().unwrap_or_default());
-        if self.expected.is_empty() {
-            self.expected = outputs.map(|output| Expected::new(output, ran.seconds)).collect();
-        } else {
-            self.expected
-                .iter_mut()
-                .zip(outputs)
-                .for_each(|(expected, output)| expected.learn(output));
-        }
+        Ok(self.cases[0].seconds)
     }
 
     /// How many times as fast `after` is as `before`, if it passes.
@@ -116,98 +106,71 @@ impl<'a> Verifier<'a> {
         tolerance: Option<f64>,
         runs: &mut Runs,
     ) -> Result<Result<f64, Failure>> {
-        let cores = self.runner.cores;
-        let (mut race, mut thread_counts, mut passed_runs) = (Race::default(), BTreeSet::new(), 0);
-        // Other counts cut the range elsewhere, and with more threads than cores their order varies.
-        let mut other_counts = vec![cores + 1, 4 * cores];
+        let (runner, cores) = (&self.runner, self.runner.cores);
+        let trial = Trial { runner, patched: after, tolerance: runner.checks.tolerance(tolerance) };
+        let (own, others) =
+            self.cases.split_first_mut().context("the serial program has not run")?;
         self.outputs_are_stale = true;
-        let mut is_crowded = true;
-        let ratio = loop {
-            self.was_crowded |= is_crowded && race.result().is_some();
-            let threads = match race.result() {
-                Some(None) => return Ok(Err(Failure::NotFaster)),
-                Some(Some(ratio)) => match other_counts.pop() {
-                    Some(threads) => threads,
-                    None => break ratio,
-                },
-                None => {
-                    let ran = self.runner.run(before, (!is_serial).then_some(cores), runs)?;
-                    if is_serial && ran.status == Some(self.status) {
-                        self.note_serial(&ran);
-                    }
-                    race.before.push(ran.seconds);
-                    cores
-                }
+        let mut race = Race::default();
+        let verdict = loop {
+            if let Some(verdict) = race.verdict() {
+                break verdict;
+            }
+            let first = runner.run(before, own.setup((!is_serial).then_some(cores)), runs)?;
+            if is_serial {
+                own.note_serial(&first, runner);
+            }
+            let second = match own.try_run(&trial, cores, race.0.is_empty(), runs)? {
+                Ok(ran) => ran,
+                Err(failure) => return Ok(Err(failure)),
             };
-            let ran = self.runner.run(after, Some(threads), runs)?;
-            if let Some(failure) = self.fault(&ran, threads, tolerance) {
-                return Ok(Err(failure));
-            }
-            if thread_counts.insert(threads)
-                && let Some(status) = self.runner.check(after, Some(threads), &ran)?
-            {
-                return Ok(Err(Failure::Check { threads, status }));
-            }
-            race.after.extend((threads == cores).then_some(ran.seconds));
-            is_crowded &= threads != cores || ran.free_cores < LEAST_FREE * f64::from(cores);
-            passed_runs += 1;
+            let is_crowded = second.free_cores < LEAST_FREE * f64::from(cores);
+            race.0.push(Pair { before: first.seconds, after: second.seconds, is_crowded });
         };
-        (self.thread_counts, self.passed_runs, self.outputs_are_stale) =
-            (thread_counts, passed_runs, false);
+        self.was_crowded |= race.was_always_crowded();
+        self.was_unclear |= verdict == Verdict::Unclear;
+        let Verdict::Faster(ratio) = verdict else { return Ok(Err(Failure::NotFaster)) };
+
+        // Other counts cut the range elsewhere, and with more threads than cores their order varies.
+        let other_counts = [4 * cores, cores + 1];
+        for case in others.iter_mut().chain([&mut *own]) {
+            for threads in other_counts {
+                if let Err(failure) = case.try_run(&trial, threads, true, runs)? {
+                    return Ok(Err(match case.other_args.clone() {
+                        Some((args, _)) => Failure::WithOtherArgs { args, failure: failure.into() },
+                        None => failure,
+                    }));
+                }
+            }
+        }
+        self.evidence = Evidence {
+            thread_counts: BTreeSet::from([cores, other_counts[0], other_counts[1]])
+                .into_iter()
+                .collect(),
+            runs: (race.0.len() + other_counts.len()) as u32,
+            baseline_flags: own.baseline_flags(after),
+            ..own.reference_for(after).evidence()
+        };
         Ok(Ok(ratio))
     }
 
-    fn fault(&self, ran: &Ran, threads: u32, tolerance: Option<f64>) -> Option<Failure> {
-        match ran.status {
-            None => return Some(Failure::Hung { threads }),
-            Some(status) if status != self.status => {
-                return Some(Failure::ExitStatus { threads, status });
-            }
-            _ => {}
-        }
-        if let Some(file) = self.runner.unwritten(ran) {
-            return Some(Failure::NotWritten { file });
-        }
-        let names = [None]
-            .into_iter()
-            .chain(self.options.check_files.iter().map(|file| Some(file.display().to_string())));
-        let compared = names
-            .zip(self.expected.iter().zip(&ran.outputs))
-            .skip(usize::from(self.options.check.is_some()));
-        compared.into_iter().find_map(|(file, (expected, output))| {
-            let (serial, parallel) = expected.difference(output.as_deref()?, tolerance)?;
-            Some(Failure::Output { threads, file, serial, parallel })
-        })
-    }
-
-    /// Leaves the program's files as a run of the user's would.
+    /// Leaves things as a run of the user's would, where runs are not contained.
     pub fn restore_outputs(&mut self, serial: &Built, runs: &mut Runs) -> Result<()> {
-        if std::mem::take(&mut self.outputs_are_stale) {
-            self.runner.run(serial, None, runs)?;
+        if runs.prepare_last_run(std::mem::take(&mut self.outputs_are_stale)) {
+            self.runner.run(serial, Setup::default(), runs)?;
         }
         Ok(())
     }
 
     pub fn evidence(&self, tolerance: Option<f64>) -> Evidence {
-        let skipped = usize::from(self.options.check.is_some());
-        let files = self.options.check_files.iter().zip(self.expected.iter().skip(1));
+        let checks = self.runner.checks;
         Evidence {
-            thread_counts: self.thread_counts.iter().copied().collect(),
-            runs: self.passed_runs,
-            compared_stdout: skipped == 0
-                && self.expected.first().is_some_and(Expected::shows_result),
-            files: files
-                .filter(|(_, expected)| expected.shows_result())
-                .map(|(file, _)| file.display().to_string())
-                .collect(),
-            check: self.options.check.clone(),
-            tolerance,
-            varying_lines: self
-                .expected
-                .iter()
-                .skip(skipped)
-                .flat_map(Expected::varying_lines)
-                .collect(),
+            check: checks.command.clone(),
+            tolerance: checks.tolerance.or(tolerance),
+            is_tolerance_given: checks.tolerance.is_some(),
+            ignored_lines: checks.ignored_lines.iter().map(IgnoredLines::pattern).collect(),
+            other_args: checks.other_args.iter().map(|(text, _)| text.clone()).collect(),
+            ..self.evidence.clone()
         }
     }
 }

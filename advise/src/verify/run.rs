@@ -1,29 +1,42 @@
 //! One run of a build, with what it wrote.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use advisor_program::{Built, Program, Running, Runs, children_cpu_s, interrupted, use_threads};
+use advisor_program::{
+    Built, Program, Running, Runs, children_cpu_s, interrupted, skew_clocks, stamp, use_threads,
+};
 use anyhow::{Context, Result, ensure};
 
-use crate::Options;
+use super::Checks;
+use super::outputs::{self, LARGEST_OUTPUT_BYTES, Outputs};
 
 /// File times move in ticks of the kernel's clock, which are at most this long.
 const FILE_TIME_TICK: Duration = Duration::from_millis(11);
 const IDLE_TICK_S: f64 = 0.01;
-const LARGEST_OUTPUT_BYTES: u64 = 1 << 30;
 
 pub(super) struct Runner<'a> {
-    program: &'a Program,
-    options: &'a Options,
+    pub program: &'a Program,
+    pub checks: &'a Checks,
     pub cores: u32,
-    pub time_limit: Option<Duration>,
     /// For each named file, whether it was there before the program first ran.
     existed: Vec<bool>,
+}
+
+/// How to run a build.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Setup<'a> {
+    /// In the place of the user's.
+    pub args: Option<&'a [OsString]>,
+    pub threads: Option<u32>,
+    pub time_limit: Option<Duration>,
+    /// Skews the program's clocks, with this head start.
+    pub skew: Option<Duration>,
+    /// The `--check` command does not apply to these arguments.
+    pub has_no_test: bool,
 }
 
 pub(super) struct Ran {
@@ -32,12 +45,9 @@ pub(super) struct Ran {
     pub seconds: f64,
     /// How many cores it used or could have used, on average.
     pub free_cores: f64,
-    /// Standard output, then each named file, if this run wrote it.
-    pub outputs: Vec<Option<Vec<u8>>>,
-}
-
-fn last_change(file: &Path) -> Option<(u64, i64, i64)> {
-    file.metadata().ok().map(|status| (status.ino(), status.ctime(), status.ctime_nsec()))
+    /// Absent if it was over the limit, at which the run is killed.
+    pub stdout: Option<Vec<u8>>,
+    pub outputs: Outputs,
 }
 
 /// The core time so far that was idle, or went to the program.
@@ -47,52 +57,46 @@ fn free_core_s() -> Option<f64> {
     Some(idle + children_cpu_s())
 }
 
-fn read_output(mut file: File) -> Result<Vec<u8>> {
-    ensure!(
-        file.metadata()?.len() <= LARGEST_OUTPUT_BYTES,
-        "an output is over the limit of 1 GiB; give the program a smaller input"
-    );
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
+fn is_too_large(file: &File) -> bool {
+    file.metadata().is_ok_and(|status| status.len() > LARGEST_OUTPUT_BYTES)
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(program: &'a Program, options: &'a Options, cores: u32) -> Self {
-        Self {
-            program,
-            options,
-            cores,
-            time_limit: None,
-            existed: options.check_files.iter().map(|file| file.exists()).collect(),
-        }
+    pub fn new(program: &'a Program, checks: &'a Checks, cores: u32) -> Self {
+        let existed = checks.files.iter().map(|file| file.exists()).collect();
+        Self { program, checks, cores, existed }
     }
 
-    pub fn run(&self, built: &Built, threads: Option<u32>, runs: &mut Runs) -> Result<Ran> {
-        let files = &self.options.check_files;
-        // A file that was there before may also be an input, so it is only watched.
-        for (file, _) in
-            files.iter().zip(&self.existed).filter(|(file, existed)| !**existed && file.is_file())
-        {
-            fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))?;
+    pub fn run(&self, built: &Built, setup: Setup, runs: &mut Runs) -> Result<Ran> {
+        runs.ensure_repeatable()?;
+        if runs.is_in_place() {
+            self.remove_named_files()?;
         }
         runs.begin()?;
-        let changes: Vec<_> = files.iter().map(|file| last_change(file)).collect();
-        if changes.iter().any(Option::is_some) {
+        let stamps: Vec<_> = self.checks.files.iter().map(|file| stamp(file)).collect();
+        if runs.is_in_place() && stamps.iter().any(Option::is_some) {
             std::thread::sleep(FILE_TIME_TICK);
         }
-        let stdout =
-            tempfile::tempfile().context("cannot keep the program's output; check TMPDIR")?;
+        let scratch = self.program.scratch()?;
+        let mut printed =
+            tempfile::tempfile_in(scratch.path()).context("cannot keep the program's output")?;
         let free_before = free_core_s();
         let (start, mut status) = (Instant::now(), Some(0));
         for launch in &built.launches {
+            let mut launch = launch.clone();
+            setup.args.into_iter().for_each(|args| launch.args = args.to_vec());
             let mut command = launch.command();
             runs.connect(&mut command)?;
-            command.stdout(stdout.try_clone()?);
-            threads.into_iter().for_each(|threads| use_threads(&mut command, threads, self.cores));
-            status = Running::spawn(command)?
-                .wait_until(|| self.time_limit.is_some_and(|limit| start.elapsed() > limit))?;
+            command.stdout(printed.try_clone()?);
+            setup
+                .threads
+                .into_iter()
+                .for_each(|threads| use_threads(&mut command, threads, self.cores));
+            setup.skew.map(|head_start| skew_clocks(&mut command, head_start)).transpose()?;
+            status = Running::spawn(command)?.wait_until(|| {
+                setup.time_limit.is_some_and(|limit| start.elapsed() > limit)
+                    || is_too_large(&printed)
+            })?;
             runs.end()?;
             if status != Some(0) {
                 break;
@@ -103,39 +107,56 @@ impl<'a> Runner<'a> {
             .zip(free_before)
             .map_or(f64::INFINITY, |(after, before)| (after - before + IDLE_TICK_S) / seconds);
         ensure!(!interrupted(), "interrupted");
-        let mut outputs = vec![Some(read_output(stdout)?)];
-        for (file, before) in files.iter().zip(changes) {
-            let written = File::open(file).ok().filter(|_| last_change(file) != before);
-            outputs.push(
-                written
-                    .map(read_output)
-                    .transpose()
-                    .with_context(|| format!("cannot read {}", file.display()))?,
-            );
+        if is_too_large(&printed) {
+            return Ok(Ran {
+                status: None,
+                seconds,
+                free_cores,
+                stdout: None,
+                outputs: Outputs::new(),
+            });
         }
-        Ok(Ran { status, seconds, free_cores, outputs })
+        scratch.ensure_room()?;
+        let mut stdout = Vec::new();
+        printed.rewind()?;
+        printed.take(LARGEST_OUTPUT_BYTES).read_to_end(&mut stdout)?;
+        let mut outputs = Outputs::new();
+        let named = outputs::add_named(&mut outputs, self.checks, runs, &stamps)?;
+        // The user's own test decides in the place of all that they did not name.
+        if self.checks.command.is_none() || setup.has_no_test {
+            outputs::add_others(&mut outputs, self.checks, runs, &stdout, &named);
+        }
+        Ok(Ran { status, seconds, free_cores, stdout: Some(stdout), outputs })
     }
 
-    pub fn unwritten(&self, ran: &Ran) -> Option<String> {
-        let (file, _) = self
-            .options
-            .check_files
-            .iter()
-            .zip(&ran.outputs[1..])
-            .find(|(_, output)| output.is_none())?;
-        Some(file.display().to_string())
+    /// A file that was there before may also be an input, so it stays.
+    fn remove_named_files(&self) -> Result<()> {
+        let named = self.checks.files.iter().zip(&self.existed);
+        for (file, _) in named.filter(|(file, existed)| !**existed && file.is_file()) {
+            fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))?;
+        }
+        Ok(())
     }
 
-    /// The status of the user's test if it fails. It reads what the run printed.
-    pub fn check(&self, built: &Built, threads: Option<u32>, ran: &Ran) -> Result<Option<i32>> {
-        let Some(script) = &self.options.check else { return Ok(None) };
-        let mut printed = tempfile::tempfile()?;
-        printed.write_all(ran.outputs[0].as_deref().unwrap_or_default())?;
+    /// The status of the user's test if it fails. It reads what the latest run printed and wrote.
+    pub fn check(
+        &self,
+        built: &Built,
+        threads: Option<u32>,
+        stdout: &[u8],
+        runs: &mut Runs,
+    ) -> Result<Option<i32>> {
+        let Some(script) = &self.checks.command else { return Ok(None) };
+        let scratch = self.program.scratch()?;
+        let mut printed = tempfile::tempfile_in(scratch.path())?;
+        printed.write_all(stdout).context("cannot keep the program's output")?;
         printed.rewind()?;
         let mut shell = self.program.shell_with(script, built)?;
         shell.stdin(printed).stdout(Stdio::null()).stderr(Stdio::null());
         threads.into_iter().for_each(|threads| use_threads(&mut shell, threads, self.cores));
+        runs.connect_check(&mut shell)?;
         let status = Running::spawn(shell)?.wait()?;
+        runs.end()?;
         ensure!(!interrupted(), "interrupted");
         Ok((status != 0).then_some(status))
     }

@@ -1,68 +1,129 @@
 //! Whether one program is faster than another by more than the noise.
+//!
+//! The two take turns until a rank test (Mann and Whitney) decides, so a clear case takes three
+//! pairs of runs and a noisy one up to 31. Runs beside other work never count against a change,
+//! since a parallel program loses most from a missing core.
 
 const LEAST_PAIRS: usize = 3;
-/// Two programs that are alike get this many wins in a row once in 32 times.
-const CONVINCING_LEAD: usize = 5;
-const MOST_PAIRS: usize = 7;
-/// Short runs are noisier, and more of them can be afforded.
-const MOST_SHORT_PAIRS: usize = 21;
-const SHORT_RACE_S: f64 = 8.0;
+/// A race goes on to the first number of pairs whatever it costs, and to the second if that is quick.
+const MOST_PAIRS: (usize, usize) = (7, 31);
+const QUICK_RACE_S: f64 = 45.0;
 /// A smaller gain does not count, however steady.
 const LEAST_RATIO: f64 = 1.03;
+/// If every run of one is this much faster than every run of the other, three pairs are enough.
+const WIDE_RATIO: f64 = 1.2;
+const HOPELESS_RATIO: f64 = 2.5;
+/// In standard deviations. The first is high because the test is made after every pair.
+const CONVINCING: f64 = 2.4;
+const LIKELY: f64 = 1.9;
+/// Two programs that are alike get this many wins in a row once in 128 times.
+const CONVINCING_LEAD: usize = 7;
 
-/// The times of two programs that take turns.
-#[derive(Default)]
-pub(super) struct Race {
-    pub before: Vec<f64>,
-    pub after: Vec<f64>,
+/// One run of each program.
+#[derive(Clone, Copy)]
+pub(super) struct Pair {
+    pub before: f64,
+    pub after: f64,
+    /// Other programs took a part of the cores from the second.
+    pub is_crowded: bool,
 }
 
-fn sorted(times: &[f64]) -> Vec<f64> {
-    let mut sorted = times.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    /// By this ratio of the best times.
+    Faster(f64),
+    NotFaster,
+    /// The noise was greater than any difference.
+    Unclear,
+}
+
+#[derive(Default)]
+pub(super) struct Race(pub Vec<Pair>);
+
+/// By how many standard deviations the second program, slowed by `handicap`, beats the first.
+fn advantage(pairs: &[Pair], handicap: f64) -> f64 {
+    let beaten_by =
+        |second: &Pair| pairs.iter().filter(|first| second.after * handicap < first.before).count();
+    let (wins, count) = (pairs.iter().map(beaten_by).sum::<usize>() as f64, pairs.len() as f64);
+    (wins - count * count / 2.0) / (count * count * (2.0 * count + 1.0) / 12.0).sqrt()
 }
 
 impl Race {
-    /// `None` until it is decided; then the ratio of the best times, if the second is faster.
-    pub fn result(&self) -> Option<Option<f64>> {
-        let (before, after, pairs) = (sorted(&self.before), sorted(&self.after), self.after.len());
-        let (&best_before, &best_after) = before.first().zip(after.first())?;
-        // Noise only ever adds time, so the second must usually beat the first at its best.
-        let beats_best = pairs >= LEAST_PAIRS && after[pairs / 2] * LEAST_RATIO < best_before;
-        // Or, where the load comes and goes, the run next to it.
-        let wins = self
-            .before
-            .iter()
-            .zip(&self.after)
-            .filter(|&(before, after)| after * LEAST_RATIO < *before)
-            .count();
-        let leads =
-            wins >= 2 * (pairs - wins) + CONVINCING_LEAD && best_after * LEAST_RATIO < best_before;
-        let is_slower =
-            wins == 0 && best_after > best_before * if pairs < LEAST_PAIRS { 2.5 } else { 1.1 };
-        let is_short = before.iter().chain(&after).sum::<f64>() < SHORT_RACE_S && 2 * wins > pairs;
-        let most_pairs = if is_short { MOST_SHORT_PAIRS } else { MOST_PAIRS };
+    pub fn was_always_crowded(&self) -> bool {
+        self.0.iter().all(|pair| pair.is_crowded)
+    }
+
+    /// `None` until it is decided.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let (pairs, count) = (&self.0[..], self.0.len());
+        let best = |time: fn(&Pair) -> f64| pairs.iter().map(time).reduce(f64::min);
+        // Noise only ever adds time.
+        let (best_before, best_after) = best(|pair| pair.before).zip(best(|pair| pair.after))?;
+        let ratio = best_before / best_after;
+        let calm: Vec<_> = pairs.iter().copied().filter(|pair| !pair.is_crowded).collect();
+
+        let is_wide =
+            count >= LEAST_PAIRS && pairs.iter().all(|pair| pair.after * WIDE_RATIO < best_before);
+        // Where the load comes and goes, only the run next to it is a fair match.
+        let wins = pairs.iter().filter(|pair| pair.after * LEAST_RATIO < pair.before).count();
+        let leads = wins >= 2 * (count - wins) + CONVINCING_LEAD;
+        let is_hopeless =
+            ratio * HOPELESS_RATIO < 1.0 && (!calm.is_empty() || count >= LEAST_PAIRS);
+        let is_beaten = calm.len() >= LEAST_PAIRS
+            && ratio < LEAST_RATIO
+            && advantage(&calm, LEAST_RATIO) < -LIKELY;
+        let spent_s: f64 = pairs.iter().map(|pair| pair.before + pair.after).sum();
+        let is_over = count >= if spent_s < QUICK_RACE_S { MOST_PAIRS.1 } else { MOST_PAIRS.0 };
+        let needed = if is_over { LIKELY } else { CONVINCING };
+        let is_ahead = advantage(pairs, LEAST_RATIO) > needed
+            || !calm.is_empty() && advantage(&calm, LEAST_RATIO) > CONVINCING;
         match () {
-            () if beats_best || leads => Some(Some(best_before / best_after)),
-            () => (is_slower || pairs >= most_pairs).then_some(None),
+            () if ratio > LEAST_RATIO && (is_wide || leads || is_ahead) => {
+                Some(Verdict::Faster(ratio))
+            }
+            () if is_hopeless || is_beaten => Some(Verdict::NotFaster),
+            () => is_over.then_some(Verdict::Unclear),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Race;
+    use super::{Pair, Race, Verdict};
+
+    fn verdict(before: &[f64], after: &[f64]) -> Option<Verdict> {
+        let pair = |(&before, &after)| Pair { before, after, is_crowded: false };
+        Race(before.iter().zip(after).map(pair).collect()).verdict()
+    }
 
     #[test]
     fn one_lucky_run_decides_nothing() {
-        let result = |before: &[f64], after: &[f64]| {
-            Race { before: before.into(), after: after.into() }.result()
+        assert_eq!(verdict(&[1.0, 1.2, 1.1], &[0.5, 0.8, 0.6]), Some(Verdict::Faster(2.0)));
+        assert_eq!(verdict(&[1.0, 1.3, 1.3], &[0.9, 0.95, 1.2]), None);
+        assert_eq!(verdict(&[1.0; 3], &[0.99; 3]), Some(Verdict::NotFaster));
+        assert_eq!(verdict(&[1.0], &[3.0]), Some(Verdict::NotFaster));
+    }
+
+    /// Of 1,000 races in which a run takes up to half as long again, and other work takes a core
+    /// from a third of the parallel runs.
+    fn times_found_faster(true_ratio: f64) -> usize {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut is_found_faster = || {
+            let mut race = Race::default();
+            while race.verdict().is_none() {
+                let is_crowded = random.u8(..3) == 0;
+                let mut noisy = |seconds: f64| seconds * (1.0 + random.f64().powi(2) / 2.0);
+                let after = if is_crowded { 1.05 } else { 1.0 / true_ratio };
+                race.0.push(Pair { before: noisy(1.0), after: noisy(after), is_crowded });
+            }
+            matches!(race.verdict(), Some(Verdict::Faster(_)))
         };
-        assert_eq!(result(&[1.0, 1.2, 1.1], &[0.5, 0.9, 0.6]), Some(Some(2.0)));
-        assert_eq!(result(&[1.0, 1.3, 1.3], &[0.9, 1.1, 1.0]), None);
-        assert_eq!(result(&[1.0; 7], &[0.99; 7]), Some(None));
-        assert_eq!(result(&[1.0], &[3.0]), Some(None));
-        assert_eq!(result(&[1.0, 2.0, 2.0, 2.0, 2.0], &[0.5, 1.5, 1.5, 1.5, 1.5]), Some(Some(2.0)));
+        (0..1000).filter(|_| is_found_faster()).count()
+    }
+
+    #[test]
+    fn noise_seldom_drops_a_gain_or_invents_one() {
+        assert!(times_found_faster(1.33) >= 950, "{}", times_found_faster(1.33));
+        assert!(times_found_faster(1.0) <= 20, "{}", times_found_faster(1.0));
     }
 }

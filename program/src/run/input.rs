@@ -5,9 +5,15 @@ use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Seek, SeekFrom, Wr
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+
+use crate::NoRoom;
+
+const NO_ROOM: &str =
+    "TMPDIR has no room for a copy of standard input; give the input from a file, with `<`";
 
 /// Advisor's standard input, for a verb that may run the program more than once.
 pub(super) struct Input(Kind);
@@ -31,6 +37,8 @@ enum Kind {
 struct Recording {
     source: Mutex<File>,
     copy: File,
+    /// Set when the copy could not be written. The run that was reading still gets all its input.
+    has_gap: AtomicBool,
 }
 
 impl Input {
@@ -43,7 +51,8 @@ impl Input {
             Kind::File { start: file.stream_position()?, file }
         } else if kind.is_fifo() || kind.is_socket() {
             let copy = tempfile::tempfile().context("cannot keep a copy of standard input")?;
-            Kind::Stream(Arc::new(Recording { source: Mutex::new(file), copy }))
+            let has_gap = AtomicBool::new(false);
+            Kind::Stream(Arc::new(Recording { source: Mutex::new(file), copy, has_gap }))
         } else {
             Kind::Device
         }))
@@ -63,6 +72,7 @@ impl Input {
                 Stdio::inherit()
             }
             Kind::Stream(recording) => {
+                ensure!(!recording.has_gap.load(Relaxed), NoRoom(NO_ROOM.into()));
                 let (reader, writer) = io::pipe()?;
                 let recording = Arc::clone(recording);
                 // It ends with the input, or with a broken pipe when the program does.
@@ -106,7 +116,11 @@ impl Recording {
         let mut length = self.copy.read_at(buffer, position)?;
         if length == 0 {
             length = source.read(buffer)?;
-            self.copy.write_all_at(&buffer[..length], position)?;
+            if self.has_gap.load(Relaxed)
+                || self.copy.write_all_at(&buffer[..length], position).is_err()
+            {
+                self.has_gap.store(true, Relaxed);
+            }
         }
         Ok(length)
     }

@@ -1,5 +1,7 @@
 //! Runs the program as the user would have.
 
+mod files;
+mod inherited;
 mod input;
 mod runs;
 mod signals;
@@ -13,11 +15,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-pub use runs::{Runs, children_cpu_s};
+pub use files::{Stamp, stamp};
+pub use runs::{Repeating, Runs, children_cpu_s};
 pub use signals::{Forwarding, interrupted};
 
 use crate::CannotRun;
 use crate::words::Word;
+
+const POLL: Duration = Duration::from_millis(1);
 
 /// Sets up the standard streams of each process that is launched.
 pub type Streams<'a> = &'a mut dyn FnMut(&mut Command) -> Result<()>;
@@ -66,6 +71,13 @@ impl Launch {
 /// Makes Advisor the collector of a program that was built with Intel's headers.
 pub fn collect_itt(command: &mut Command) -> Result<()> {
     command.env(advisor_runtime::itt::LIBRARY, crate::runtime(crate::Role::Itt)?);
+    Ok(())
+}
+
+/// Makes the program's clocks run slowly and in jerks, after this head start.
+pub fn skew_clocks(command: &mut Command, head_start: Duration) -> Result<()> {
+    preload(command, &crate::runtime(crate::Role::Skew)?);
+    command.env(advisor_runtime::skew::HEAD_START, head_start.as_nanos().to_string());
     Ok(())
 }
 
@@ -120,20 +132,48 @@ impl Running {
 
     /// The [`exit_code`], once the program has ended.
     pub fn wait(mut self) -> Result<i32> {
+        while !self.has_ended(0) {
+            std::thread::sleep(POLL);
+        }
         Ok(exit_code(self.child.wait().context("cannot wait for the program")?))
     }
 
-    /// As [`Self::wait`], but kills the program and gives `None` once `is_overdue`.
-    pub fn wait_until(mut self, is_overdue: impl Fn() -> bool) -> Result<Option<i32>> {
+    /// As [`Self::wait`], but kills the program and its children and gives `None` once `is_overdue`.
+    pub fn wait_until(self, is_overdue: impl Fn() -> bool) -> Result<Option<i32>> {
         while !is_overdue() {
-            if let Some(status) = self.child.try_wait().context("cannot wait for the program")? {
-                return Ok(Some(exit_code(status)));
+            if self.has_ended(libc::WNOHANG) {
+                return self.wait().map(Some);
             }
-            std::thread::sleep(Duration::from_millis(1));
+            std::thread::sleep(POLL);
         }
-        self.child.kill()?;
+        kill_family(self.id().cast_signed());
         self.wait().map(|_| None)
     }
+
+    /// Leaves the status to be collected. A plain wait would also return for a stop by ptrace,
+    /// which a contained run may have.
+    fn has_ended(&self, more_flags: libc::c_int) -> bool {
+        let flags = libc::WEXITED | libc::WNOWAIT | more_flags;
+        // SAFETY: all zeroes is a valid `siginfo_t`, which the call fills.
+        unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            if libc::waitid(libc::P_PID, self.id(), &mut info, flags) != 0 {
+                return std::io::Error::last_os_error().kind() != ErrorKind::Interrupted;
+            }
+            matches!(info.si_code, libc::CLD_EXITED | libc::CLD_KILLED | libc::CLD_DUMPED)
+        }
+    }
+}
+
+fn kill_family(process: i32) {
+    // While it is stopped it starts no child and collects none, so their ids stay theirs.
+    signals::send(process, libc::SIGSTOP);
+    for thread in std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten()
+    {
+        let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        children.split_whitespace().filter_map(|child| child.parse().ok()).for_each(kill_family);
+    }
+    signals::send(process, libc::SIGKILL);
 }
 
 /// The status as a shell gives it: 128+N after signal N.

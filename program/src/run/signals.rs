@@ -27,7 +27,7 @@ extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
     }
 }
 
-fn send(program: i32, signal: c_int) {
+pub(super) fn send(program: i32, signal: c_int) {
     // SAFETY: `kill` touches no memory and may be called from a handler.
     unsafe { libc::kill(program, signal) };
 }

@@ -6,6 +6,8 @@ use super::Report;
 use super::words::list;
 use crate::text::{counted, short_path};
 
+const NAMED_FILES: usize = 6;
+
 impl Report<'_> {
     pub fn how_to_apply(&self, patch: &Patch) -> Vec<String> {
         let path =
@@ -26,16 +28,27 @@ pub(super) fn unchecked_clause(evidence: &Evidence) -> &'static str {
     if evidence.checks_result() { "" } else { ", but its result was not checked" }
 }
 
+/// The first few of `files`, and how many more there are.
+fn some_of(files: &[String]) -> Vec<String> {
+    match files.len() {
+        ..=NAMED_FILES => files.to_vec(),
+        count => {
+            let rest = counted((count - NAMED_FILES + 1) as u64, "more file");
+            [&files[..NAMED_FILES - 1], &[rest]].concat()
+        }
+    }
+}
+
+fn quoted(texts: &[String]) -> Option<String> {
+    let quoted: Vec<_> = texts.iter().map(|text| format!("`{text}`")).collect();
+    (!quoted.is_empty()).then(|| list(&quoted))
+}
+
 /// What the patched program was compared on, and what was left out.
 pub(super) fn comparisons(evidence: &Evidence) -> Vec<String> {
     let mut compared = vec!["exit status".to_owned()];
-    compared.extend(
-        evidence
-            .compared_stdout
-            .then(|| "standard output".to_owned())
-            .into_iter()
-            .chain(evidence.files.iter().cloned()),
-    );
+    compared.extend(evidence.compared_stdout.then(|| "standard output".to_owned()));
+    compared.extend(some_of(&evidence.files));
     let threads: Vec<_> = evidence.thread_counts.iter().map(u32::to_string).collect();
     let passed =
         evidence.check.as_ref().map(|check| format!(", and passed `{check}`")).unwrap_or_default();
@@ -45,12 +58,32 @@ pub(super) fn comparisons(evidence: &Evidence) -> Vec<String> {
         list(&threads),
         list(&compared)
     )];
-    lines.extend(evidence.tolerance.map(|tolerance| format!("A floating-point reduction is reordered, so fractions may differ by {tolerance:e} of their value, or by one in the last digit.")));
+    lines.extend(
+        quoted(&evidence.other_args)
+            .map(|args| format!("It also matched with the arguments {args}.")),
+    );
+    lines.extend(quoted(&evidence.baseline_flags).map(|flags| {
+        format!("The serial program was built with {flags} too, which changes what it prints.")
+    }));
+    lines.extend(evidence.tolerance.map(|tolerance| match evidence.is_tolerance_given {
+        true => format!("Numbers may differ by {tolerance:e} of their value, as --tolerance allows."),
+        false => format!("A floating-point reduction is reordered, so fractions may differ by {tolerance:e} of their value, or by one in the last digit."),
+    }));
+    lines.extend(
+        quoted(&evidence.ignored_lines)
+            .map(|patterns| format!("Lines that match {patterns} were left out.")),
+    );
     lines.extend(
         evidence.varying_lines.iter().map(|line| {
             format!("Timings and what varies anyway were left out of `{}`.", line.trim())
         }),
     );
+    if !evidence.varying_files.is_empty() {
+        lines.push(format!(
+            "Not compared, since they differ between serial runs: {}. With --check-file, the parts of a file that stay the same are compared.",
+            list(&some_of(&evidence.varying_files))
+        ));
+    }
     lines
 }
 
@@ -66,6 +99,13 @@ pub(super) fn failed(failure: &Failure) -> String {
             file.as_deref().unwrap_or("standard output")
         ),
         Failure::NotWritten { file } => format!("its parallel form did not write {file}"),
+        Failure::NotRemoved { file } => format!("its parallel form did not remove {file}"),
+        Failure::AlsoChanged { file } => {
+            format!("its parallel form changed {file}, which the serial program does not")
+        }
+        Failure::WithOtherArgs { args, failure } => {
+            format!("with the arguments `{args}`, {}", failed(failure))
+        }
         Failure::Check { threads, status } => {
             format!("on {threads} threads the --check command failed with status {status}")
         }

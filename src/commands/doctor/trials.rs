@@ -8,7 +8,6 @@ use advisor_results::Findings;
 use advisor_results::dependencies::Verdict;
 use advisor_source::SourceFile;
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::TempDir;
 
 const C: &str = "#include <stdio.h>
 int main(int argc, char **argv) {
@@ -45,7 +44,7 @@ pub fn all() -> impl Iterator<Item = Trial> {
 }
 
 /// A folder with the programs.
-pub struct Bench(TempDir);
+pub struct Bench(advisor_program::Scratch);
 
 impl Bench {
     pub fn new() -> Result<Self> {
@@ -123,8 +122,11 @@ impl Bench {
 
     /// The error is the command's own first.
     fn succeed(&self, command: &mut Command) -> Result<()> {
-        let ran =
-            command.current_dir(&self.0).stdin(Stdio::null()).env("NO_COLOR", "1").output()?;
+        let ran = command
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .env("NO_COLOR", "1")
+            .output()?;
         let printed = String::from_utf8_lossy(&ran.stderr);
         let error = printed.lines().find(|line| line.contains("error")).or(printed.lines().next());
         let error =

@@ -81,11 +81,15 @@ impl Repeater<'_> {
         purpose: Purpose,
     ) -> Option<Run> {
         let first = self.first;
-        if first.exit >= 128
-            || first.timings.was_cut_short
-            || interrupted()
-            || !(self.may_repeat)(reason)
-        {
+        if first.exit >= 128 || first.timings.was_cut_short || interrupted() {
+            return None;
+        }
+        if let Err(error) = self.runs.ensure_repeatable() {
+            self.warnings.retain(|warning| *warning != warnings::not_contained(&error));
+            self.warnings.push(warnings::not_contained(&error));
+            return None;
+        }
+        if !(self.may_repeat)(reason) {
             return None;
         }
         let again = build().and_then(|built| {

@@ -64,12 +64,15 @@ pub(super) fn run(
         let (elapsed_s, last_tick) = (start.elapsed().as_secs_f64(), clock::ticks());
         let tick_s = elapsed_s / last_tick.saturating_sub(first_tick).max(1) as f64;
 
+        dir.ensure_room()?;
         let mut places = Places::new(built, launch, search_dirs);
         let mut threads = Vec::new();
         let mut files: Vec<_> =
             fs::read_dir(dir.path())?.flatten().map(|entry| entry.path()).collect();
         files.sort();
         for file in files {
+            // Reading it through a mapping may take room too, and gets SIGBUS if there is none.
+            dir.ensure_room()?;
             let read = with_recording(&file, |recording| {
                 run.timings.was_cut_short |= recording.finish(last_tick);
                 run.timings.add(recording, tick_s, &mut places);

@@ -15,6 +15,10 @@ pub(super) fn not_marked(name: &str, reason: &str) -> Warning {
     Warning::new("not-marked", format!("`{name}` was not timed: {reason}"))
 }
 
+pub(super) fn not_contained(error: &anyhow::Error) -> Warning {
+    Warning::new("not-contained", format!("a second run would give truer times, but {error}"))
+}
+
 pub(super) fn repeat_failed(error: &anyhow::Error) -> Warning {
     Warning::new("repeat-failed", format!("the repeated run was of no use: {error:#}"))
 }
