@@ -78,6 +78,7 @@ fn cargo_advisor_chooses_targets_and_features_as_cargo_does() {
     sandbox.write(
         "examples/greet.rs",
         r#"fn main() {
+            (0..50_000_000).for_each(|sampled| _ = std::hint::black_box(sampled));
             let word = std::env::args().nth(1).unwrap();
             println!("{word} {} {}", cfg!(feature = "loud"), cfg!(debug_assertions));
         }"#,
