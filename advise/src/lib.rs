@@ -150,12 +150,13 @@ impl Study<'_> {
     fn begin(&self, stage: Stage) -> Result<()> {
         ensure!(!interrupted(), "interrupted");
         let pending = self.choice().len() as f64;
+        let change = verify::runs_for_a_change(self.found.advice.serial_s);
         let runs = match stage {
             Stage::Survey => 0.0,
-            Stage::Baseline => 12.0,
-            Stage::Timing { .. } => 10.0,
-            Stage::Tracing { .. } | Stage::Probing => 2.0 + 7.0 * pending,
-            Stage::Trying { .. } => 7.0 * pending.max(1.0),
+            Stage::Baseline => 4.0 + change,
+            Stage::Timing { .. } => 3.0 + change,
+            Stage::Tracing { .. } | Stage::Probing => 1.0 + change * pending,
+            Stage::Trying { .. } => change * pending.max(1.0),
         };
         let traces = if self
             .candidates

@@ -45,6 +45,11 @@ pub struct Built {
 }
 
 impl Built {
+    pub fn is_same_variant(&self, other: &Self) -> bool {
+        (&self.flags.name, &self.edits) == (&other.flags.name, &other.edits)
+            && self.added_flags() == other.added_flags()
+    }
+
     /// What its C and C++ commands have beyond the user's.
     pub fn added_flags(&self) -> Vec<String> {
         let flags = self.flags.gcc_flags.iter().chain(&self.flags.clang_flags);

@@ -141,10 +141,10 @@ pub fn run(args: Args) -> Result<i32> {
 fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
     let doing = match stage {
         Stage::Survey => {
-            "Advisor runs the program about 15 times, and shows the output of the first. Surveying"
+            "Advisor runs the program about a dozen times, and shows the output of the first. Surveying"
                 .into()
         }
-        Stage::Baseline => "Running the serial program twice".into(),
+        Stage::Baseline => "Running the serial program, to compare with".into(),
         Stage::Timing { loops, is_repeat } => format!(
             "Timing {}{}",
             counted(loops as u64, "loop"),

@@ -1,8 +1,8 @@
 //! One input of the program, and what any build must give for it.
 //!
-//! Two serial runs show most of what varies anyway. Only when a patched run differs in more does it
-//! pay to look further, first for output that follows the clock, then for banners that the patch's
-//! build flags switch on.
+//! One serial run is the reference. Only when a patched run differs from it does it pay to look
+//! further: first for what varies between serial runs, then for output that follows the clock, then
+//! for banners that the patch's build flags switch on.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -16,6 +16,7 @@ use super::outputs::{Output, too_large};
 use super::reference::Reference;
 use super::rules::Tolerance;
 use super::run::{Ran, Runner, Setup};
+use super::speed::{LONG_RUN_S, Timed};
 
 /// A run is taken to hang after this many times the serial time, and a little more.
 const HANG_FACTOR: f64 = 20.0;
@@ -28,8 +29,9 @@ const HEAD_START: f64 = 0.25;
 pub(super) struct Case {
     /// From `--also`: as the user wrote them, and as words.
     pub other_args: Option<(String, Vec<OsString>)>,
-    /// The quickest serial run.
-    pub seconds: f64,
+    /// Of the first serial run.
+    pub time: Timed,
+    has_run_twice: bool,
     status: i32,
     /// Whether the `--check` command applies to this input.
     is_checked: bool,
@@ -46,7 +48,7 @@ struct Unpatched {
 }
 
 impl Case {
-    /// Runs the serial program twice. `status` is that of the first run, for the user's own arguments.
+    /// Runs the serial program. `status` is that of the first run, for the user's own arguments.
     pub fn learn(
         runner: &Runner,
         serial: &Built,
@@ -83,29 +85,38 @@ impl Case {
         // A test that is written for the user's own input cannot judge another, so the outputs do.
         let setup = Setup { has_no_test: failed_check.is_some(), ..setup };
         let first = if setup.has_no_test { runner.run(serial, setup, runs)? } else { first };
-        let second = runner.run(serial, setup, runs)?;
-        ensure_same_status(&second, status)?;
-        let mut case = Self {
+        Ok(Self {
             other_args,
-            seconds: first.seconds.min(second.seconds),
+            time: first.time,
+            has_run_twice: false,
             status,
             is_checked: failed_check.is_none(),
             serial: Unpatched {
                 built: serial.clone(),
-                reference: Reference::new(first.outputs, first.seconds),
+                reference: Reference::new(first.outputs, first.time.seconds),
                 skewed_runs: 0,
             },
             flagged: None,
-        };
-        case.note_serial(&second, runner);
-        Ok(case)
+        })
+    }
+
+    /// The thread counts to compare on besides one for each core. They cut the range elsewhere, and
+    /// with more threads than cores their order varies.
+    pub fn other_counts(&self, cores: u32) -> Vec<u32> {
+        if self.time.seconds < LONG_RUN_S {
+            vec![4 * cores, cores + 1]
+        } else {
+            vec![4 * cores + 1]
+        }
     }
 
     pub fn setup(&self, threads: Option<u32>) -> Setup<'_> {
         Setup {
             args: self.other_args.as_ref().map(|(_, words)| &words[..]),
             threads,
-            time_limit: Some(Duration::from_secs_f64(HANG_FACTOR * self.seconds) + HANG_MARGIN),
+            time_limit: Some(
+                Duration::from_secs_f64(HANG_FACTOR * self.time.seconds) + HANG_MARGIN,
+            ),
             skew: None,
             has_no_test: !self.is_checked,
         }
@@ -113,6 +124,7 @@ impl Case {
 
     pub fn note_serial(&mut self, ran: &Ran, runner: &Runner) {
         if ran.status == Some(self.status) {
+            self.has_run_twice = true;
             self.serial.reference.learn(&ran.outputs, runner.checks.tolerance(None));
         }
     }
@@ -156,7 +168,10 @@ impl Case {
         while let Some(failure) =
             self.reference_for(trial.patched).fault(&ran.outputs, threads, trial.tolerance)
         {
-            if !self.learn_clocks(trial, runs)? && !self.learn_banners(trial, runs)? {
+            let has_learnt = self.learn_variation(trial.runner, runs)?
+                || self.learn_clocks(trial, runs)?
+                || self.learn_banners(trial, runs)?;
+            if !has_learnt {
                 return Ok(Err(failure));
             }
         }
@@ -172,6 +187,17 @@ impl Case {
         }
     }
 
+    /// Makes the second serial run. Returns false if there has been one.
+    fn learn_variation(&mut self, runner: &Runner, runs: &mut Runs) -> Result<bool> {
+        if self.has_run_twice {
+            return Ok(false);
+        }
+        let ran = runner.run(&self.serial.built, self.setup(None), runs)?;
+        ensure_same_status(&ran, self.status)?;
+        self.note_serial(&ran, runner);
+        Ok(true)
+    }
+
     /// Makes one more run with skewed clocks. Returns false if there have been enough.
     fn learn_clocks(&mut self, trial: &Trial, runs: &mut Runs) -> Result<bool> {
         let unpatched = self.unpatched_for(trial.patched);
@@ -181,7 +207,7 @@ impl Case {
         unpatched.skewed_runs += 1;
         let built = unpatched.built.clone();
         let threads = (!built.added_flags().is_empty()).then_some(trial.runner.cores);
-        let skew = Some(Duration::from_secs_f64(HEAD_START * self.seconds));
+        let skew = Some(Duration::from_secs_f64(HEAD_START * self.time.seconds));
         let ran = trial.runner.run(&built, Setup { skew, ..self.setup(threads) }, runs)?;
         // A flagged build may have threads of its own, whose races must not pass for the clock.
         let is_sound = ran.status == Some(self.status)
@@ -228,7 +254,7 @@ impl Case {
             }
             match &mut reference {
                 Some(reference) => reference.learn(&ran.outputs, trial.tolerance),
-                None => reference = Some(Reference::new(ran.outputs, self.seconds)),
+                None => reference = Some(Reference::new(ran.outputs, self.time.seconds)),
             }
         }
         self.flagged = Some((

@@ -10,7 +10,6 @@ mod run;
 mod speed;
 mod tokens;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
@@ -23,10 +22,12 @@ use case::{Case, Trial};
 pub use rules::IgnoredLines;
 use rules::Tolerance;
 use run::{Runner, Setup};
-use speed::{Pair, Race, Verdict};
+use speed::{LONG_RUN_S, Pair, Race, Timed, Verdict};
 
-/// With a smaller part of the cores free, a speedup is plainly less than it could be.
-const LEAST_FREE: f64 = 0.8;
+/// About how many times the serial time it takes to verify a change that gains.
+pub(crate) fn runs_for_a_change(serial_s: f64) -> f64 {
+    if serial_s < LONG_RUN_S { 5.0 } else { 1.5 }
+}
 
 /// What the user has said about comparing results.
 #[derive(Debug, Clone, Default)]
@@ -64,6 +65,10 @@ pub(crate) struct Verifier<'a> {
     runner: Runner<'a>,
     /// The user's own arguments come first.
     cases: Vec<Case>,
+    /// The build to beat, and its latest run. Unless that was crowded, it opens the next race.
+    leader: Option<(Built, Timed)>,
+    /// The latest.
+    race: Race,
     /// Of the patch that passed last.
     evidence: Evidence,
     /// Whether the latest run may have left things otherwise than a serial run would.
@@ -79,6 +84,8 @@ impl<'a> Verifier<'a> {
         Self {
             runner: Runner::new(program, checks, cores),
             cases: Vec::new(),
+            leader: None,
+            race: Race::default(),
             evidence: Evidence::default(),
             outputs_are_stale: false,
             was_crowded: false,
@@ -86,15 +93,15 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    /// Runs the serial program twice on each input, to see what it gives every time. Returns the
-    /// shorter time for the user's own.
+    /// Runs the serial program on each input. Returns the time for the user's own.
     pub fn learn(&mut self, serial: &Built, runs: &mut Runs, status: i32) -> Result<f64> {
         self.cases = vec![Case::learn(&self.runner, serial, None, Some(status), runs)?];
         for args in &self.runner.checks.other_args {
             self.outputs_are_stale = true;
             self.cases.push(Case::learn(&self.runner, serial, Some(args.clone()), None, runs)?);
         }
-        Ok(self.cases[0].seconds)
+        self.leader = Some((serial.clone(), self.cases[0].time));
+        Ok(self.cases[0].time.seconds)
     }
 
     /// How many times as fast `after` is as `before`, if it passes.
@@ -111,30 +118,39 @@ impl<'a> Verifier<'a> {
         let (own, others) =
             self.cases.split_first_mut().context("the serial program has not run")?;
         self.outputs_are_stale = true;
-        let mut race = Race::default();
+        self.race = Race::default();
+        let race = &mut self.race;
+        let leader = self
+            .leader
+            .take()
+            .filter(|(built, time)| built.is_same_variant(before) && !time.is_crowded);
+        let mut known = leader.map(|(_, time)| time);
         let verdict = loop {
             if let Some(verdict) = race.verdict() {
                 break verdict;
             }
-            let first = runner.run(before, own.setup((!is_serial).then_some(cores)), runs)?;
-            if is_serial {
-                own.note_serial(&first, runner);
-            }
-            let second = match own.try_run(&trial, cores, race.0.is_empty(), runs)? {
-                Ok(ran) => ran,
-                Err(failure) => return Ok(Err(failure)),
+            let first = match known.take() {
+                Some(time) => time,
+                None => {
+                    let ran = runner.run(before, own.setup((!is_serial).then_some(cores)), runs)?;
+                    if is_serial {
+                        own.note_serial(&ran, runner);
+                    }
+                    ran.time
+                }
             };
-            let is_crowded = second.free_cores < LEAST_FREE * f64::from(cores);
-            race.0.push(Pair { before: first.seconds, after: second.seconds, is_crowded });
+            self.leader = Some((before.clone(), first));
+            match own.try_run(&trial, cores, race.0.is_empty(), runs)? {
+                Ok(second) => race.0.push(Pair { before: first, after: second.time }),
+                Err(failure) => return Ok(Err(failure)),
+            }
         };
         self.was_crowded |= race.was_always_crowded();
         self.was_unclear |= verdict == Verdict::Unclear;
         let Verdict::Faster(ratio) = verdict else { return Ok(Err(Failure::NotFaster)) };
 
-        // Other counts cut the range elsewhere, and with more threads than cores their order varies.
-        let other_counts = [4 * cores, cores + 1];
         for case in others.iter_mut().chain([&mut *own]) {
-            for threads in other_counts {
+            for threads in case.other_counts(cores) {
                 if let Err(failure) = case.try_run(&trial, threads, true, runs)? {
                     return Ok(Err(match case.other_args.clone() {
                         Some((args, _)) => Failure::WithOtherArgs { args, failure: failure.into() },
@@ -143,11 +159,12 @@ impl<'a> Verifier<'a> {
                 }
             }
         }
+        self.leader = race.0.last().map(|pair| (after.clone(), pair.after));
+        let mut thread_counts = [vec![cores], own.other_counts(cores)].concat();
+        thread_counts.sort_unstable();
         self.evidence = Evidence {
-            thread_counts: BTreeSet::from([cores, other_counts[0], other_counts[1]])
-                .into_iter()
-                .collect(),
-            runs: (race.0.len() + other_counts.len()) as u32,
+            runs: (race.0.len() + thread_counts.len() - 1) as u32,
+            thread_counts,
             baseline_flags: own.baseline_flags(after),
             ..own.reference_for(after).evidence()
         };

@@ -13,10 +13,13 @@ use anyhow::{Context, Result, ensure};
 
 use super::Checks;
 use super::outputs::{self, LARGEST_OUTPUT_BYTES, Outputs};
+use super::speed::Timed;
 
 /// File times move in ticks of the kernel's clock, which are at most this long.
 const FILE_TIME_TICK: Duration = Duration::from_millis(11);
 const IDLE_TICK_S: f64 = 0.01;
+/// With a smaller part of the cores free, a speedup is plainly less than it could be.
+const LEAST_FREE: f64 = 0.8;
 
 pub(super) struct Runner<'a> {
     pub program: &'a Program,
@@ -42,9 +45,7 @@ pub(super) struct Setup<'a> {
 pub(super) struct Ran {
     /// Absent if it had to be killed.
     pub status: Option<i32>,
-    pub seconds: f64,
-    /// How many cores it used or could have used, on average.
-    pub free_cores: f64,
+    pub time: Timed,
     /// Absent if it was over the limit, at which the run is killed.
     pub stdout: Option<Vec<u8>>,
     pub outputs: Outputs,
@@ -106,15 +107,10 @@ impl<'a> Runner<'a> {
         let free_cores = free_core_s()
             .zip(free_before)
             .map_or(f64::INFINITY, |(after, before)| (after - before + IDLE_TICK_S) / seconds);
+        let time = Timed { seconds, is_crowded: free_cores < LEAST_FREE * f64::from(self.cores) };
         ensure!(!interrupted(), "interrupted");
         if is_too_large(&printed) {
-            return Ok(Ran {
-                status: None,
-                seconds,
-                free_cores,
-                stdout: None,
-                outputs: Outputs::new(),
-            });
+            return Ok(Ran { status: None, time, stdout: None, outputs: Outputs::new() });
         }
         scratch.ensure_room()?;
         let mut stdout = Vec::new();
@@ -126,7 +122,7 @@ impl<'a> Runner<'a> {
         if self.checks.command.is_none() || setup.has_no_test {
             outputs::add_others(&mut outputs, self.checks, runs, &stdout, &named);
         }
-        Ok(Ran { status, seconds, free_cores, stdout: Some(stdout), outputs })
+        Ok(Ran { status, time, stdout: Some(stdout), outputs })
     }
 
     /// A file that was there before may also be an input, so it stays.
