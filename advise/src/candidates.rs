@@ -212,6 +212,7 @@ impl Study<'_> {
                 predicted_speedup: None,
                 measured_speedup: None,
                 trace: None,
+                attempts: Vec::new(),
                 outcome: if found.is_threaded {
                     Outcome::AlreadyParallel
                 } else {

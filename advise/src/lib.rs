@@ -8,6 +8,7 @@
 //! A patch holds for the input that ran, and for others as far as the source of its loops shows.
 
 mod apply;
+mod attempts;
 mod candidates;
 mod choice;
 mod diff;

@@ -1,7 +1,7 @@
 //! Rewrites one loop, and keeps the change if it builds, gives the same result and is faster.
 
 use advisor_program::{BuildFailed, Threading, fetched_package};
-use advisor_results::advise::{Obstacle, Outcome};
+use advisor_results::advise::{Obstacle, Outcome, Rejection};
 use advisor_results::dependencies::Verdict;
 use advisor_results::suitability::{Model, Scenario};
 use advisor_source::{Request, Rewrite};
@@ -139,9 +139,11 @@ impl Study<'_> {
             {
                 Ok(built) => built,
                 Err(failed) => {
+                    let failed = failed?;
                     outcome.get_or_insert(Outcome::ByHand(Obstacle::Rejected {
-                        message: complaint(&failed?),
+                        message: complaint(&failed),
                     }));
+                    self.keep_attempt(index, &variant, Rejection::Build { output: failed.output })?;
                     continue;
                 }
             };
@@ -165,10 +167,12 @@ impl Study<'_> {
                     self.draft = crate::patch::Draft { built: Some(built), ..draft };
                     return Ok(Outcome::Patched { form: rewrite.form });
                 }
-                Err(failure) if !matches!(outcome, Some(Outcome::Dropped(_))) => {
-                    outcome = Some(Outcome::Dropped(failure))
+                Err(failure) => {
+                    self.keep_attempt(index, &variant, Rejection::Verification(failure.clone()))?;
+                    if !matches!(outcome, Some(Outcome::Dropped(_))) {
+                        outcome = Some(Outcome::Dropped(failure))
+                    }
                 }
-                Err(_) => {}
             }
         }
         Ok(outcome.unwrap_or(Outcome::ByHand(Obstacle::Form)))

@@ -39,6 +39,8 @@ pub struct Loop {
     pub measured_speedup: Option<f64>,
     pub trace: Option<dependencies::Site>,
     pub outcome: Outcome,
+    #[serde(default)]
+    pub attempts: Vec<Attempt>,
 }
 
 /// What became of a loop.

@@ -41,6 +41,24 @@ pub enum Failure {
     },
 }
 
+/// A change that was tried and not accepted.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Attempt {
+    /// The file that holds its diff, which includes the changes that were accepted before it.
+    pub path: String,
+    pub rejection: Rejection,
+    /// The times of the runs that took turns.
+    pub without_s: Vec<f64>,
+    pub with_s: Vec<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rejection {
+    Build { output: String },
+    Verification(Failure),
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Patch {
     /// The file that holds the diff.

@@ -1,5 +1,6 @@
 //! `advisor advise`. The programs' tasks sleep, so what they gain does not depend on the machine's load.
 
+mod attempts;
 mod checks;
 mod comparisons;
 mod forms;

@@ -171,6 +171,11 @@ impl<'a> Verifier<'a> {
         Ok(Ok(ratio))
     }
 
+    /// The times in the latest comparison: without the change, and with it.
+    pub fn latest_times(&self) -> (Vec<f64>, Vec<f64>) {
+        self.race.0.iter().map(|pair| (pair.before.seconds, pair.after.seconds)).unzip()
+    }
+
     /// Leaves things as a run of the user's would, where runs are not contained.
     pub fn restore_outputs(&mut self, serial: &Built, runs: &mut Runs) -> Result<()> {
         if runs.prepare_last_run(std::mem::take(&mut self.outputs_are_stale)) {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Report;
+use super::patch::{attempts_json, candidate};
 use crate::formats;
 
 const COLUMNS: [&str; 9] = [
@@ -47,6 +48,8 @@ impl Report<'_> {
                 "outcome": outcome_name(&found.outcome),
                 "reason": steps.as_ref().map_or_else(|| self.reason(found), |steps| steps.why.clone()),
                 "help": steps.map(|steps| steps.help).unwrap_or_default(),
+                "candidate": candidate(found).map(|attempt| &attempt.path),
+                "attempts": attempts_json(found),
             })
         })
     }

@@ -1,14 +1,58 @@
 //! The sentences about a patch: what it was compared on, why it failed, and how to apply it.
 
-use advisor_results::advise::{Evidence, Failure, Patch};
+use advisor_results::advise::{Attempt, Evidence, Failure, Loop, Outcome, Patch, Rejection};
+use serde_json::{Value, json};
 
 use super::Report;
 use super::words::list;
-use crate::text::{counted, short_path};
+use crate::text::{counted, seconds, short_path};
 
 const NAMED_FILES: usize = 6;
 
+/// The attempt that got furthest, for a loop that is not in the patch.
+pub(super) fn candidate(found: &Loop) -> Option<&Attempt> {
+    let has_run = |attempt: &&Attempt| matches!(attempt.rejection, Rejection::Verification(_));
+    let furthest = found.attempts.iter().find(has_run).or(found.attempts.first());
+    furthest.filter(|_| !matches!(found.outcome, Outcome::Patched { .. }))
+}
+
+pub(super) fn attempts_json(found: &Loop) -> Value {
+    let entry = |attempt: &Attempt| {
+        let (reason, compiler_output) = match &attempt.rejection {
+            Rejection::Build { output } => ("the compiler rejects it".to_owned(), Some(output)),
+            Rejection::Verification(failure) => (failed(failure), None),
+        };
+        json!({
+            "path": attempt.path,
+            "reason": reason,
+            "compiler_output": compiler_output,
+            "without_s": attempt.without_s,
+            "with_s": attempt.with_s,
+        })
+    };
+    found.attempts.iter().map(entry).collect()
+}
+
+fn time_range(times: &[f64]) -> Option<String> {
+    let extreme = |pick: fn(f64, f64) -> f64| times.iter().copied().reduce(pick).map(seconds);
+    let (least, most) = extreme(f64::min).zip(extreme(f64::max))?;
+    Some(if least == most { least } else { format!("{least} to {most}") })
+}
+
 impl Report<'_> {
+    /// Where to find the change that was tried on a loop and not accepted.
+    pub(super) fn tried(&self, found: &Loop) -> Vec<String> {
+        let sentence = |attempt: &Attempt| {
+            let path = short_path(&self.record.invocation, &attempt.path);
+            let times = time_range(&attempt.with_s).zip(time_range(&attempt.without_s));
+            let times = times.map(|(with, without)| {
+                format!("; the program took {with} with it, and {without} without")
+            });
+            format!("the change that was tried is in {path}{}", times.unwrap_or_default())
+        };
+        candidate(found).map(sentence).into_iter().collect()
+    }
+
     pub fn how_to_apply(&self, patch: &Patch) -> Vec<String> {
         let path =
             shlex::try_quote(short_path(&self.record.invocation, &patch.path)).unwrap_or_default();

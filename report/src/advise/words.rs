@@ -232,10 +232,11 @@ impl<'a> Report<'a> {
                     _ => "then put `#pragma omp parallel for` above it, and build with -fopenmp"
                         .into(),
                 });
+                help.extend(self.tried(found));
                 (self.obstacle(found, obstacle), None)
             }
             Outcome::Dropped(failure) => {
-                return Some(Steps { why: failed(failure), help: Vec::new(), draft: None });
+                return Some(Steps { why: failed(failure), help: self.tried(found), draft: None });
             }
             Outcome::Unsafe if Self::gains(found) && found.verdict() == Verdict::Unknown => {
                 let gap = site?.unobserved.first()?;
