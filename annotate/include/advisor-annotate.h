@@ -15,6 +15,9 @@
 #ifndef ADVISOR_ANNOTATE_H
 #define ADVISOR_ANNOTATE_H
 
+/* As in Intel's header. Programs test for it, and CMake modules read this line. */
+#define INTEL_ADVISOR_ANNOTATION_VERSION 1.0
+
 /* Keeps variadic macros and casts quiet under any standard and warning level. */
 #pragma GCC system_header
 
