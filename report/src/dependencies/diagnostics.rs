@@ -118,11 +118,7 @@ pub fn sarif(record: &Record, found: &Dependencies, options: &Options) -> Result
         let region = json!({ "startLine": line, "startColumn": column });
         json!({ "physicalLocation": { "artifactLocation": artifact, "region": region } })
     };
-    // In SARIF's plain text, square brackets make links and braces make placeholders.
-    let message = |text: &str| {
-        let text = text.replace('[', "\\[").replace(']', "\\]");
-        json!({ "text": text.replace('{', "{{").replace('}', "}}") })
-    };
+    let message = |text: &str| json!({ "text": sarif_text(text) });
     let result = |found: &Diagnostic| {
         let related = found.related.iter().map(|(at, label)| {
             let mut related = location(at);
@@ -157,4 +153,20 @@ pub fn sarif(record: &Record, found: &Dependencies, options: &Options) -> Result
         }],
     });
     Ok(serde_json::to_string_pretty(&log)? + "\n")
+}
+
+/// In SARIF's plain text, braces make placeholders and `[text](target)` makes a link. Other brackets
+/// are literal, and a viewer would show a backslash before them.
+fn sarif_text(text: &str) -> String {
+    let text = text.replace('{', "{{").replace('}', "}}");
+    if text.contains("](") { text.replace('[', "\\[").replace(']', "\\]") } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_brackets_that_could_make_a_link_are_escaped() {
+        assert_eq!(super::sarif_text("`a[i]` in {0}"), "`a[i]` in {{0}}");
+        assert_eq!(super::sarif_text("`calls[i](0)`"), r"`calls\[i\](0)`");
+    }
 }
