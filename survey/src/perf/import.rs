@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::BufReader;
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use linux_perf_data::linux_perf_event_reader::{
     AttrFlags, PerfEventAttr, PerfEventType, RecordType, SampleFormat, SamplingPolicy,
     SoftwareCounterType,
 };
-use linux_perf_data::{PerfFile, PerfFileReader, PerfFileRecord};
+use linux_perf_data::{AttributeDescription, PerfFile, PerfFileReader, PerfFileRecord};
 
 use super::stream::OpenRecorded;
 use super::{Stream, Weighting};
@@ -44,6 +45,13 @@ pub fn import(path: &Path, search_dirs: &[PathBuf]) -> Result<Outcome> {
             format!("the samples in {} do not measure time; {HOW_TO_RECORD}", path.display())
         })?;
 
+    let is_counted = |(index, other): (usize, &AttributeDescription)| {
+        index == event
+            || is_for_other_cores(attributes.type_, other.attr.type_)
+                && self::weighting(&other.attr) == Some((weighting, interval))
+    };
+    let counted: Vec<_> = perf_file.event_attributes().iter().enumerate().map(is_counted).collect();
+
     let has_stacks =
         attributes.sample_format.intersects(SampleFormat::STACK_USER | SampleFormat::CALLCHAIN);
     let quality = Quality {
@@ -60,7 +68,7 @@ pub fn import(path: &Path, search_dirs: &[PathBuf]) -> Result<Outcome> {
         match record {
             Ok(PerfFileRecord::EventRecord { attr_index, record }) => {
                 if record.record_type == RecordType::SAMPLE {
-                    if attr_index != event {
+                    if counted.get(attr_index) != Some(&true) {
                         continue;
                     }
                     let time = record.timestamp().unwrap_or(0);
@@ -86,6 +94,13 @@ pub fn import(path: &Path, search_dirs: &[PathBuf]) -> Result<Outcome> {
     let (survey, found) = profile.finish()?;
     warnings.extend(found);
     Ok(Outcome { survey, warnings, program_exit: None, command: recorded_command(&perf_file) })
+}
+
+/// On a hybrid processor, perf opens a hardware event once for each kind of core.
+fn is_for_other_cores(event: PerfEventType, other: PerfEventType) -> bool {
+    use PerfEventType::Hardware;
+    matches!((event, other), (Hardware(id, cores), Hardware(other_id, other_cores))
+        if discriminant(&id) == discriminant(&other_id) && cores.0 != other_cores.0)
 }
 
 /// How much time each sample of an event stands for, and the interval between them.
@@ -132,4 +147,23 @@ fn opener(recording: &PerfFile, search_dirs: &[PathBuf]) -> OpenRecorded {
 fn recorded_command(recording: &PerfFile) -> Vec<String> {
     let words = recording.cmdline().ok().flatten().unwrap_or_default();
     words.into_iter().skip_while(|word| *word != "--").skip(1).map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use linux_perf_data::linux_perf_event_reader::HardwareEventId::{CpuCycles, Instructions};
+    use linux_perf_data::linux_perf_event_reader::PerfEventType::Hardware;
+    use linux_perf_data::linux_perf_event_reader::PmuTypeId;
+
+    #[test]
+    fn cycles_count_on_every_kind_of_core_and_no_time_counts_twice() {
+        let counts = |id, cores| {
+            super::is_for_other_cores(
+                Hardware(CpuCycles, PmuTypeId(4)),
+                Hardware(id, PmuTypeId(cores)),
+            )
+        };
+        assert!(counts(CpuCycles, 10));
+        assert!(!counts(CpuCycles, 4) && !counts(Instructions, 10));
+    }
 }
