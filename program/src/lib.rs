@@ -28,7 +28,7 @@ pub use packages::fetched_package;
 pub use program::{Built, Program};
 pub use run::{
     Forwarding, Launch, Repeating, Running, Runs, Stamp, Streams, children_cpu_s, collect_itt,
-    exit_code, interrupted, skew_clocks, stamp,
+    exit_code, interrupted, own_cpu_s, skew_clocks, stamp,
 };
 pub use scratch::{Scratch, temp_dir, temp_dir_even_if_full};
 pub use steps::CompiledUnit;

@@ -7,7 +7,8 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use advisor_program::{
-    Built, Program, Running, Runs, children_cpu_s, interrupted, skew_clocks, stamp, use_threads,
+    Built, Program, Running, Runs, children_cpu_s, interrupted, own_cpu_s, skew_clocks, stamp,
+    use_threads,
 };
 use anyhow::{Context, Result, ensure};
 
@@ -51,11 +52,11 @@ pub(super) struct Ran {
     pub outputs: Outputs,
 }
 
-/// The core time so far that was idle, or went to the program.
+/// The core time so far that was idle, or went to the program or to serving it.
 fn free_core_s() -> Option<f64> {
     let idle: f64 =
         fs::read_to_string("/proc/uptime").ok()?.split_whitespace().nth(1)?.parse().ok()?;
-    Some(idle + children_cpu_s())
+    Some(idle + children_cpu_s() + own_cpu_s())
 }
 
 fn is_too_large(file: &File) -> bool {

@@ -16,7 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 pub use files::{Stamp, stamp};
-pub use runs::{Repeating, Runs, children_cpu_s};
+pub use runs::{Repeating, Runs, children_cpu_s, own_cpu_s};
 pub use signals::{Forwarding, interrupted};
 
 use crate::CannotRun;

@@ -135,10 +135,19 @@ impl Runs {
 
 /// The CPU time of all the runs that have ended.
 pub fn children_cpu_s() -> f64 {
+    cpu_s(libc::RUSAGE_CHILDREN)
+}
+
+/// Advisor's own, which includes answering the system calls of contained runs.
+pub fn own_cpu_s() -> f64 {
+    cpu_s(libc::RUSAGE_SELF)
+}
+
+fn cpu_s(whose: libc::c_int) -> f64 {
     // SAFETY: all zeroes is a valid `rusage`, which the call fills.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        libc::getrusage(whose, &mut usage);
         usage
     };
     [usage.ru_utime, usage.ru_stime]
