@@ -45,6 +45,10 @@ pub struct End {
     /// A read of a value from before the site.
     pub is_exposed: bool,
     pub is_locked: bool,
+    /// What this instruction touched when it first ran under this call stack. Absent if its mask
+    /// was empty then.
+    #[allow(dead_code)]
+    pub first_address: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

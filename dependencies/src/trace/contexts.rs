@@ -29,6 +29,8 @@ pub struct Contexts {
     pub visits: Vec<Visit>,
     visit_index: FxHashMap<(ContextId, usize), usize>,
     pub points: u32,
+    /// For each point, the first address that it read and the first that it wrote, or 0.
+    first_addresses: Vec<[u64; 2]>,
 }
 
 impl Default for Contexts {
@@ -40,6 +42,7 @@ impl Default for Contexts {
             visits: Vec::new(),
             visit_index: FxHashMap::default(),
             points: 0,
+            first_addresses: Vec::new(),
         }
     }
 }
@@ -81,9 +84,22 @@ impl Contexts {
         let index = *self.visit_index.entry((context, block)).or_insert_with(|| {
             self.visits.push(Visit { context, block, first_point: Point(self.points), sites: 0 });
             self.points += points as u32;
+            self.first_addresses.resize(self.points as usize, [0; 2]);
             self.visits.len() - 1
         });
         &mut self.visits[index]
+    }
+
+    pub fn note_address(&mut self, point: Point, writes: bool, address: u64) {
+        let first = &mut self.first_addresses[point.0 as usize][usize::from(writes)];
+        if *first == 0 {
+            *first = address;
+        }
+    }
+
+    pub fn first_address(&self, point: Point, writes: bool) -> Option<u64> {
+        Some(self.first_addresses[point.0 as usize][usize::from(writes)])
+            .filter(|&first| first != 0)
     }
 
     /// The visit that `point` belongs to, and which of its accesses that is.

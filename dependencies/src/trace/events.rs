@@ -206,12 +206,19 @@ impl Thread<'_> {
     }
 
     #[inline(never)]
-    fn revisit(&mut self, block: usize) -> Seen {
+    fn revisit(&mut self, block: usize, mut operands: &[u64]) -> Seen {
         let found = &self.cache.blocks[block];
         let points = found.code.accesses.len().max(usize::from(found.kind != BlockKind::Code));
         let visit = self.contexts.visit(self.context, block, points);
         visit.sites |= self.open_bits;
         let first_point = visit.first_point;
+        for (point, access) in (first_point.0..).zip(&found.code.accesses) {
+            access.ranges(operands, |address, _| {
+                self.contexts.note_address(Point(point), false, address);
+                self.contexts.note_address(Point(point), true, address);
+            });
+            operands = &operands[access.form.operands()..];
+        }
         let callee = match found.code.ending {
             Ending::Call => self.contexts.child(self.context, found.code.end - 1, false),
             _ => ROOT,
@@ -248,7 +255,7 @@ impl Thread<'_> {
         if self.recently_seen[slot].0 != block
             || self.recently_seen[slot].1.situation != Situation(self.context, self.epoch)
         {
-            self.recently_seen[slot] = (block, self.revisit(block));
+            self.recently_seen[slot] = (block, self.revisit(block, operands));
         }
         let Seen { first_point, callee, is_muted, .. } = self.recently_seen[slot].1;
         self.effect_point = (!is_muted).then_some(first_point);
@@ -306,6 +313,7 @@ impl Thread<'_> {
             _ => {}
         }
         let Some(point) = self.effect_point else { return };
+        self.contexts.note_address(point, kind != event::READ, address);
         for &site in &self.listening {
             let tracker = &mut self.sites[site].tracker;
             match kind {

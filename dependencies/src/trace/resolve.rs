@@ -14,7 +14,7 @@ use super::contexts::Visit;
 use super::kernel::{KERNEL_STATE, PATHS};
 use super::thread::{Site, Thread, site_bit};
 use crate::conflicts::Incident;
-use crate::conflicts::links::{Link, Point, Tag};
+use crate::conflicts::links::{Link, LinkKind, Point, Tag};
 use crate::observation::{
     Conflict, End, Instruction, LiveOut, Memory, Misuse, Observation, Origin, SiteTrace, Stack,
     StackFrame,
@@ -86,12 +86,13 @@ impl Resolver<'_> {
         stack
     }
 
-    fn end(&mut self, tag: Tag) -> End {
+    fn end(&mut self, tag: Tag, writes: bool) -> End {
         End {
             stack: self.stack(tag.point()),
             role: tag.role(),
             is_exposed: tag.is_exposed(),
             is_locked: tag.is_locked(),
+            first_address: self.thread.contexts.first_address(tag.point(), writes),
         }
     }
 
@@ -110,8 +111,9 @@ impl Resolver<'_> {
         let &Link { kind, count, distance, example, .. } = link;
         Conflict {
             kind,
-            source: self.end(link.source),
-            sink: self.end(link.sink),
+            source: self.end(link.source, kind != LinkKind::WriteAfterRead),
+            sink: self
+                .end(link.sink, !matches!(kind, LinkKind::ReadAfterWrite | LinkKind::AlsoRead)),
             count,
             distance,
             example,
