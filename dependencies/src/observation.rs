@@ -18,7 +18,7 @@ pub enum Origin {
     User,
     /// A language's standard library, or in a stack a fetched package other than the site's.
     System,
-    /// Neither, so its accesses are not traced.
+    /// Neither: a library that the build did not compile.
     Foreign,
 }
 
@@ -74,6 +74,8 @@ pub struct Conflict {
     pub distance: u32,
     pub example: [u32; 2],
     pub memory: Memory,
+    /// The library whose private state this is about, if Advisor does not know its workings.
+    pub unknown_library: Option<String>,
 }
 
 /// A value that a task wrote, and that was read after the site or may have been.
@@ -101,6 +103,16 @@ pub struct Instruction {
     pub inlined_at: Option<Place>,
     pub reach: Reach,
     pub has_run: bool,
+    /// If it did not run: a test that did, and whose other outcome leads straight to it.
+    pub guard: Option<Guard>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Guard {
+    /// In the same function as the instruction that it guards.
+    pub position: Position,
+    /// The test is in a function that was inlined at `position`.
+    pub is_in_callee: bool,
 }
 
 #[derive(Debug, Default)]
@@ -119,6 +131,8 @@ pub struct SiteTrace {
     pub iterator_types: BTreeSet<String>,
     pub unobserved: Vec<Warning>,
     pub instructions: Vec<Instruction>,
+    /// The user's lines that threw a C++ exception.
+    pub throws: BTreeSet<Place>,
     pub is_vouched_for: bool,
     pub is_truncated: bool,
     pub traffic: Traffic,
@@ -135,18 +149,24 @@ pub struct Observation {
     pub failures: Vec<String>,
 }
 
+impl End {
+    /// The frames from the instruction up to the user's code.
+    pub fn library_frames(&self) -> &[StackFrame] {
+        &self.stack[..self.stack.iter().take_while(|frame| frame.origin != Origin::User).count()]
+    }
+}
+
 impl Conflict {
     pub fn writer(&self) -> &End {
-        match self.kind {
-            LinkKind::ReadAfterWrite | LinkKind::AlsoRead => &self.source,
-            _ => &self.sink,
-        }
+        if self.kind.sink_writes() { &self.sink } else { &self.source }
     }
 
     /// Each end, with whether it writes.
     pub fn ends(&self) -> [(&End, bool); 2] {
-        let sink_writes = !matches!(self.kind, LinkKind::ReadAfterWrite | LinkKind::AlsoRead);
-        [(&self.source, self.kind != LinkKind::WriteAfterRead), (&self.sink, sink_writes)]
+        [
+            (&self.source, self.kind != LinkKind::WriteAfterRead),
+            (&self.sink, self.kind.sink_writes()),
+        ]
     }
 
     pub fn is_race(&self) -> bool {
@@ -179,6 +199,7 @@ impl Observation {
             site.instructions.extend(more.instructions);
             site.instructions.sort();
             site.instructions.dedup();
+            site.throws.extend(more.throws);
             site.is_vouched_for |= more.is_vouched_for;
             site.is_truncated |= more.is_truncated;
             site.traffic += more.traffic;

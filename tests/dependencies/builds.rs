@@ -36,24 +36,6 @@ fn cmake_with_a_shared_library_and_a_loop_in_a_header() {
 }
 
 #[test]
-fn a_prebuilt_library_makes_the_verdict_unknown() {
-    for prebuild in [
-        "gcc -O2 -shared -fPIC draw.c -o libdraw.so",
-        "gcc -O2 -g -c draw.c && ar rcs libdraw.a draw.o",
-    ] {
-        let sandbox = project();
-        sandbox.sh(prebuild);
-        let build = "clang -O2 -I d*vu main.c -L. -ldraw -Wl,-rpath,$PWD -o demo";
-        let report = sandbox.collect(&[&LOOPS[..], &["--build", build, "--", "./demo"]].concat());
-        assert_eq!(outcomes(&report), ["fixable sum:reduction", "unknown"]);
-        assert!(
-            report["sites"][1]["unobserved"][0]["message"].as_str().unwrap().contains("`draw`"),
-            "{report:#}"
-        );
-    }
-}
-
-#[test]
 fn a_loop_in_a_cargo_dependency_under_lto_and_a_global_allocator() {
     let sandbox = Sandbox::new();
     sandbox.write(

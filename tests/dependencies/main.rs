@@ -3,7 +3,9 @@
 mod annotate;
 mod builds;
 mod cases;
+mod coverage;
 mod examples;
+mod libraries;
 mod runs;
 mod subscripts;
 #[path = "../support/mod.rs"]

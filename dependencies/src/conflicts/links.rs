@@ -36,6 +36,12 @@ pub enum LinkKind {
     AlsoWritten,
 }
 
+impl LinkKind {
+    pub fn sink_writes(self) -> bool {
+        !matches!(self, Self::ReadAfterWrite | Self::AlsoRead)
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Tag(pub u32);
 

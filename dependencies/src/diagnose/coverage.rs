@@ -7,14 +7,36 @@ use advisor_source::{Position, SourceFile};
 
 use super::Case;
 
-use crate::observation::{Conflict, Instruction};
+use crate::observation::{Conflict, Instruction, Place};
 use crate::x86_64::Reach;
+
+const ASSERTIONS: &[&str] = &["assert", "__assert_fail"];
 
 fn within<'i>(instructions: &'i [Instruction], positions: &Range<Position>) -> &'i [Instruction] {
     let from = |position| {
         instructions.partition_point(|instruction| instruction.place.position < position)
     };
     &instructions[from(positions.start)..from(positions.end).max(from(positions.start))]
+}
+
+/// Whether the branch at `positions`, with these instructions, could have run and did not.
+fn is_skipped(file: &SourceFile, positions: &Range<Position>, own: &[Instruction]) -> bool {
+    // The optimiser may run a branch's arithmetic and reads ahead of its test.
+    let reach = own.iter().map(|found| found.reach).max().filter(|&reach| reach != Reach::Nothing);
+    let has_acted = own.iter().any(|found| Some(found.reach) == reach && found.has_run);
+    // What did not run may be only a rare path inside the branch, such as a failed bounds check.
+    // All of a macro has one position, so a test there may be the branch's own condition.
+    let has_tested = own.iter().filter_map(|found| found.guard.as_ref()).any(|guard| {
+        positions.contains(&guard.position)
+            && (guard.is_in_callee || guard.position != positions.start)
+    });
+    let is_assertion = || {
+        own.iter().all(|found| found.place.position == positions.start)
+            && file
+                .callee_at(positions.start)
+                .is_some_and(|name| ASSERTIONS.contains(&name.as_str()))
+    };
+    reach.is_some() && !has_acted && !has_tested && !is_assertion()
 }
 
 impl<'a> Case<'a> {
@@ -57,6 +79,21 @@ impl<'a> Case<'a> {
         })
     }
 
+    /// Whether an exit that never left the loop was compiled, and is not a `throw` that was caught.
+    fn is_untried_exit(&self, line: u32, word: &str) -> bool {
+        let is_here = |place: &Place| {
+            let file = self.sources.get(&place.file).zip(self.code.as_ref());
+            place.position.line == line
+                && file.is_some_and(|(file, code)| std::ptr::eq(file, code.file()))
+        };
+        let is_compiled = || self.trace.instructions.iter().any(|found| is_here(&found.place));
+        match word {
+            "throw" => is_compiled() && !self.trace.throws.iter().any(is_here),
+            "break" | "continue" | "return" | "goto" => is_compiled(),
+            _ => true,
+        }
+    }
+
     pub(super) fn never_ran(&self) -> Vec<Warning> {
         let mut found = Vec::new();
         let (taken, site) = (self.exits_taken(), &self.trace.place);
@@ -65,6 +102,7 @@ impl<'a> Case<'a> {
             .iter()
             .flat_map(|code| code.exits())
             .filter(|(line, _)| taken.iter().all(|exit| exit.0 != *line))
+            .filter(|(line, word)| self.is_untried_exit(*line, word))
         {
             let message =
                 format!("`{word}` can leave the loop early, but never did with this input");
@@ -75,15 +113,6 @@ impl<'a> Case<'a> {
             let mut reported_to = Position::default();
             for branch in file.branches() {
                 let start = branch.positions.start;
-                // The optimiser may run a branch's arithmetic and reads ahead of its test.
-                let own = within(instructions, &branch.positions);
-                let reach = own
-                    .iter()
-                    .map(|found| found.reach)
-                    .max()
-                    .filter(|&reach| reach != Reach::Nothing);
-                let is_skipped = reach.is_some()
-                    && own.iter().all(|found| Some(found.reach) != reach || !found.has_run);
                 let function = functions
                     .iter()
                     .rfind(|function| (function.start..function.end).contains(&start));
@@ -92,7 +121,7 @@ impl<'a> Case<'a> {
                         .iter()
                         .any(|found| found.has_run && !self.is_called_beside_site(found))
                 });
-                if is_skipped
+                if is_skipped(file, &branch.positions, within(instructions, &branch.positions))
                     && was_near
                     && start >= reported_to
                     && !self.is_beside_site(file, start)

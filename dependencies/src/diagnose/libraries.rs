@@ -1,7 +1,13 @@
-//! What is known about the standard libraries' own state.
+//! What is known about libraries' own state.
+
+use std::collections::BTreeSet;
+
+use advisor_program::fetched_package;
+use advisor_results::Warning;
 
 use crate::conflicts::links::Role;
 use crate::observation::{Conflict, End, Memory, Origin, StackFrame};
+use crate::trace::c_library::{INPUT, KEEP_CACHES, OUTPUT, plain_name};
 
 /// Parts of the names of functions whose writes are safe from any thread and change no result:
 /// real locks, reference counts, state that is kept for each thread, and caches filled on first use.
@@ -25,28 +31,11 @@ const HARMLESS: &[&str] = &[
     "std_detect::",
     "std::sys::thread_local::",
     "__cxa_",
+    "_IO_link_in",
+    "_IO_un_link",
 ];
-/// Functions that are safe from any thread, though they write to the C library's static data.
-const KEEP_CACHES: &[&str] = &[
-    "qsort",
-    "qsort_r",
-    "localtime_r",
-    "gmtime_r",
-    "mktime",
-    "strftime",
-    "sysconf",
-    "fopen",
-    "fopen64",
-    "fclose",
-];
-const OUTPUT: &[&str] = &[
-    "printf", "fprintf", "vprintf", "vfprintf", "dprintf", "puts", "fputs", "putchar", "putc",
-    "fputc", "fwrite", "fflush", "perror", "write", "overflow",
-];
-const INPUT: &[&str] = &[
-    "scanf", "fscanf", "gets", "fgets", "getchar", "getc", "fgetc", "fread", "getline", "getdelim",
-    "uflow", "ungetc", "fseek", "read",
-];
+/// Rust modules whose statics only remember what the kernel or the processor can do.
+const CACHING_MODULES: &[&str] = &["std::sys::", "std_detect::", "memchr::arch::", "getrandom::"];
 const GATHERS: &[&str] = &["::from_iter", "::extend", "::spec_extend"];
 /// Iterators that call functions of any kind.
 const MAKES_ITEMS: &[&str] = &[
@@ -60,47 +49,117 @@ const MAKES_ITEMS: &[&str] = &[
 ];
 const STANDARD_STREAMS: &[&str] = &["cout", "cerr", "clog"];
 
-/// The frames from the instruction up to the user's code.
-fn library_frames(end: &End) -> &[StackFrame] {
-    &end.stack[..end.stack.iter().take_while(|frame| frame.origin != Origin::User).count()]
-}
-
 /// Whether one of the library functions on the way to this access has one of `parts` in its name.
 pub fn passes_through(end: &End, parts: &[&str]) -> bool {
-    library_frames(end).iter().any(|frame| parts.iter().any(|part| frame.function.contains(part)))
+    end.library_frames().iter().any(|frame| parts.iter().any(|part| frame.function.contains(part)))
 }
 
 /// The library function that the user's code called, without the decorations of its variants.
 pub fn entry_function(end: &End) -> Option<&str> {
-    let name = library_frames(end)
-        .last()?
-        .function
-        .trim_start_matches("__isoc99")
-        .trim_start_matches("__isoc23")
-        .trim_start_matches("_IO");
-    Some(name.trim_start_matches('_').trim_end_matches("_chk").trim_end_matches("_unlocked"))
+    Some(plain_name(&end.library_frames().last()?.function))
 }
 
-/// Whether the conflict is none that the parallel version would suffer from, or is only an echo of
-/// a call that is reported as unobserved.
+/// Whether the conflict is none that the parallel version would suffer from, or is one that
+/// [`unknown_library_calls`] reports.
 pub fn is_no_problem(conflict: &Conflict) -> bool {
-    let frames = library_frames(conflict.writer());
+    is_harmless(conflict) || is_inside_unknown_library(conflict)
+}
+
+/// Whether the conflict is about a library's private state, which may or may not be safe to share.
+pub fn is_inside_unknown_library(conflict: &Conflict) -> bool {
+    conflict.unknown_library.is_some() && !is_harmless(conflict)
+}
+
+/// A warning at each of the user's calls under which tasks conflict inside an unknown library.
+pub fn unknown_library_calls(conflicts: &[Conflict]) -> Vec<Warning> {
+    let describe = |conflict: &Conflict| {
+        let (writer, library) = (conflict.writer(), conflict.unknown_library.as_ref()?);
+        let frames = writer.library_frames();
+        let is_named = |frame: &&StackFrame| frame.origin == Origin::Foreign || is_fetched(frame);
+        let named = frames.iter().rfind(is_named).map(|frame| frame.function.as_str());
+        let function = named.or_else(|| entry_function(writer))?;
+        let message = format!(
+            "tasks share state inside {library} when they call `{function}`, which may or may not be safe"
+        );
+        let warning = Warning::new("unseen-call", message);
+        let mut calls =
+            writer.stack[frames.len()..].iter().filter(|frame| frame.origin == Origin::User);
+        Some(
+            match calls.find_map(|frame| frame.place.as_ref().filter(|at| at.position.line != 0)) {
+                Some(call) => warning.at(call.file.display().to_string(), call.position.line),
+                None => warning,
+            },
+        )
+    };
+    let inside =
+        conflicts.iter().filter(|found| found.is_race() && is_inside_unknown_library(found));
+    inside.filter_map(describe).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn is_fetched(frame: &StackFrame) -> bool {
+    frame.place.as_ref().is_some_and(|place| fetched_package(&place.file).is_some())
+}
+
+fn is_harmless(conflict: &Conflict) -> bool {
+    let frames = conflict.writer().library_frames();
     let counts_references = frames.first().is_some_and(|frame| frame.function.contains("atomic"))
         && frames.iter().any(|frame| frame.function.contains("alloc::sync::"));
-    let is_foreign = |(end, _): (&End, bool)| {
-        library_frames(end).iter().any(|frame| frame.origin == Origin::Foreign)
-    };
+    // What the loop iterated over is destroyed after its tasks are joined.
+    let destroys_items = conflict.sink.role == Role::Advance
+        && conflict.sink.stack.iter().any(|frame| {
+            frame.function.contains("::~") || frame.function.contains("drop_in_place")
+        });
+    // The standard iterators are judged by their types, and only their closures by the trace.
+    let advances_iterator = conflict.memory == Memory::Variable(String::new())
+        && passes_through(conflict.writer(), &["__advisor::Tasks"]);
     // A destructor that a reference count runs writes real data, so only the innermost frames count.
     frames.iter().take(4).any(|frame| HARMLESS.iter().any(|part| frame.function.contains(part)))
-        || frames.iter().any(|frame| frame.function.contains("RandomState::new"))
+        || passes_through(conflict.writer(), &["RandomState::new"])
         || counts_references
-// What the loop iterated over is destroyed after its tasks are joined.
-|| (conflict.sink.role == Role::Advance && conflict.sink.stack.iter().any(|frame| frame.function.contains("::~") || frame.function.contains("drop_in_place")))
-// The standard iterators are judged by their types, and only their closures by the trace.
-|| (conflict.memory == Memory::Variable(String::new()) && frames.iter().any(|frame| frame.function.contains("__advisor::Tasks")))
-        || (conflict.memory == Memory::Library
-            && entry_function(conflict.writer()).is_some_and(|name| KEEP_CACHES.contains(&name)))
-        || conflict.ends().into_iter().any(is_foreign)
+        || destroys_items
+        || advances_iterator
+        || is_cache(conflict)
+        || is_in_thread_generator(conflict)
+}
+
+/// Whether the memory is where a library remembers what it has found out once.
+fn is_cache(conflict: &Conflict) -> bool {
+    let writer = conflict.writer();
+    match &conflict.memory {
+        Memory::Library => writer
+            .library_frames()
+            .iter()
+            .any(|frame| KEEP_CACHES.contains(&plain_name(&frame.function))),
+        Memory::Static(name) => {
+            let name = name.trim_start_matches('<');
+            CACHING_MODULES.iter().any(|module| name.starts_with(module))
+                && !name.starts_with("std::sys::stdio")
+        }
+        _ => false,
+    }
+}
+
+/// Whether both ends work on the generator that `rand` keeps for each thread. It is seeded by the
+/// system and takes no other seed, so no result depends on which thread draws.
+fn is_in_thread_generator(conflict: &Conflict) -> bool {
+    let is_generator = |frame: &StackFrame| {
+        frame.function.contains("rand::rngs::thread::")
+            || frame.place.as_ref().is_some_and(|place| {
+                fetched_package(&place.file).is_some_and(|package| {
+                    package
+                        .file_name()
+                        .is_some_and(|name| name.to_string_lossy().starts_with("rand-"))
+                        && place.file.ends_with("src/rngs/thread.rs")
+                })
+            })
+    };
+    // `fill_bytes` also writes the caller's buffer.
+    let writer = conflict.writer();
+    let fills_buffer = passes_through(writer, &["fill_bytes"])
+        && passes_through(writer, &["copy_from_slice", "copy_nonoverlapping", "memcpy", "memmove"])
+        && !passes_through(writer, &["generate", "reseed"]);
+    conflict.ends().iter().all(|(end, _)| end.library_frames().iter().any(is_generator))
+        && !fills_buffer
 }
 
 /// Whether this access is by the `collect` or the like that ends an iterator chain, as it stores the

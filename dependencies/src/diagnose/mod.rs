@@ -159,6 +159,7 @@ impl Case<'_> {
             inner_loops: self.inner_loops(),
             ..empty_site(&trace.place)
         };
+        site.unobserved.extend(libraries::unknown_library_calls(&trace.conflicts));
         site.language = self.code.as_ref().map_or(site.language, |code| code.file().language());
         if let Some(code) = &self.code {
             let lines =

@@ -65,6 +65,8 @@ pub struct Translation {
     pub end: u64,
     pub operands: usize,
     pub accesses: Vec<Access>,
+    /// It touches memory that `accesses` do not cover.
+    pub has_unknown_operand: bool,
     pub ending: Ending,
     pub exits: Vec<Exit>,
 }
@@ -84,14 +86,13 @@ pub struct Block {
     pub kind: BlockKind,
     pub start: u64,
     pub code: Translation,
-    /// Every access has `Form::Whole`.
+    /// Every access has `Form::Whole`, and none is missing.
     pub is_plain: bool,
     /// It starts a function of a system library, which gets a frame of its own in call stacks.
     pub enters_library: bool,
     /// Nothing that happens before this function returns is a dependence.
     pub mutes: bool,
-    /// It is in code that Advisor did not build.
-    pub is_foreign: bool,
+    pub starts_long_jump: bool,
 }
 
 impl Ending {

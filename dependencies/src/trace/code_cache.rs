@@ -3,13 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use advisor_runtime::tracing::protocol::{CHUNK_FULL, CODE, event};
-use advisor_runtime::tracing::summaries::{self, Summary};
+use advisor_runtime::tracing::summaries::Summary;
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
 use super::Plan;
 use super::blocks::{Block, BlockKind, Exit, Form, Translation};
-use super::process::{Module, Process};
+use super::native::{NativeCall, NativeFunctions};
+use super::process::Process;
 use super::region::Region;
 use crate::observation::Origin;
 use crate::x86_64::{self, Assembler, Glue, Scope};
@@ -27,6 +28,8 @@ const MUTING: &[&str] = &[
     "__tls_get_addr",
     "std::sys::sync::once::futex::Once::call",
     "<std::sys::sync::once::futex::Once>::call",
+    "once_cell::imp::initialize_or_wait",
+    "once_cell::imp::initialize_inner",
     "std::panicking::rust_panic",
     "std::panicking::panic_with_hook",
 ];
@@ -64,9 +67,7 @@ pub struct CodeCache {
     natives: FxHashMap<usize, u64>,
     exits: FxHashMap<usize, Exit>,
     system_calls: FxHashMap<usize, (u64, usize)>,
-    /// The summary and the wrapper of each function that runs natively.
-    by_address: FxHashMap<u64, (Summary, u64)>,
-    by_name: FxHashMap<&'static str, (Summary, u64)>,
+    native_functions: NativeFunctions,
 }
 
 impl CodeCache {
@@ -76,15 +77,9 @@ impl CodeCache {
         let glue = Glue::emit(&mut code, hello.service.load(Relaxed))?;
         let end = code.offset();
         region.write(CODE, &code.finish())?;
-        let (mut by_address, mut by_name) = (FxHashMap::default(), FxHashMap::default());
-        for ((name, summary), [address, wrapper]) in summaries::functions().zip(&hello.functions) {
-            let found = (summary, wrapper.load(Relaxed));
-            by_address.entry(address.load(Relaxed)).or_insert(found);
-            by_name.insert(name, found);
-        }
-        by_address.remove(&0);
+        let native_functions = NativeFunctions::new(hello);
         let (blocks, entries, natives, exits, system_calls) = Default::default();
-        Ok(Self { glue, end, blocks, entries, natives, exits, system_calls, by_address, by_name })
+        Ok(Self { glue, end, blocks, entries, natives, exits, system_calls, native_functions })
     }
 
     pub fn request(&self, request: u64, target: u64) -> Option<Request> {
@@ -125,39 +120,6 @@ impl CodeCache {
         Ok(Destination::Translated(entry))
     }
 
-    /// A function of the user's that happens to have a library function's name is not summarised.
-    fn summary(
-        &self,
-        address: u64,
-        module: &Module,
-        name: Option<&str>,
-        origin: Origin,
-    ) -> Option<(Summary, u64)> {
-        use Summary::*;
-        let found = *self
-            .by_address
-            .get(&address)
-            .or_else(|| self.by_name.get(name?).filter(|_| !module.is_system))?;
-        let allocates = matches!(
-            found.0,
-            AllocateFirst
-                | AllocateSecond
-                | AllocateProduct
-                | PosixMemalign
-                | ForeignFree
-                | ForeignReallocate
-                | RustFree
-                | RustReallocate
-        );
-        match (found.0, origin) {
-            (_, Origin::System) => Some(found),
-            // The C library's `malloc_usable_size` may not be the one that goes with these.
-            (Free, _) => self.by_name.get("mi_free").copied(),
-            (Reallocate, _) => self.by_name.get("mi_realloc").copied(),
-            _ => allocates.then_some(found),
-        }
-    }
-
     fn translate(
         &mut self,
         address: u64,
@@ -176,16 +138,17 @@ impl CodeCache {
         let id = event::FIRST_BLOCK as usize + self.blocks.len();
         let mut code = Assembler::new(region.base, self.end);
         let mut result = None;
-        let (kind, translation) = match self.summary(address, &module, name, origin) {
+        let (kind, translation) = match self.native_functions.at(address, &module, entered, origin)
+        {
             _ if address == hello.mark_function.load(Relaxed) => {
                 (BlockKind::Mark, x86_64::mark_stub(&mut code, self.glue, id)?)
             }
-            Some((Summary::Exit, _)) => return Ok(Destination::Exit),
-            Some((summary, wrapper)) => {
+            Some(NativeCall { summary: Summary::Exit, .. }) => return Ok(Destination::Exit),
+            Some(NativeCall { summary, function, wrapper, on_null }) => {
                 let wrapper = (summary != Summary::Pure).then_some(wrapper);
                 (
                     BlockKind::Summary,
-                    x86_64::summary_stub(&mut code, self.glue, id, address, wrapper)?,
+                    x86_64::summary_stub(&mut code, self.glue, id, function, wrapper, on_null)?,
                 )
             }
             None if bytes.starts_with(&SYSTEM_CALL) => {
@@ -199,7 +162,7 @@ impl CodeCache {
                     .as_ref()
                     .map_or(module.address(address), |symbol| symbol.addresses.start);
                 let scope = Scope {
-                    traces_memory: origin != Origin::Foreign && !module.is_silent,
+                    traces_memory: !module.is_silent,
                     traces_stack: origin == Origin::User
                         && plan.shares_frame(&module.binary, start, module.address(address)),
                     is_library: module.is_system,
@@ -219,7 +182,7 @@ impl CodeCache {
         self.entries.insert(address, entry);
         self.natives.insert(entry, address);
         let mutes = name.is_some_and(|name| {
-            (module.is_system || name.contains("std::") || name.starts_with('_'))
+            (module.is_system || name.contains("::") || name.starts_with('_'))
                 && MUTING.iter().any(|start| name.starts_with(start))
         });
         let enters_library = kind == BlockKind::Code
@@ -227,13 +190,14 @@ impl CodeCache {
         let block = |kind, code: Translation| Block {
             kind,
             start: address,
-            is_plain: code.accesses.iter().all(|access| {
-                access.form == Form::Whole && access.offset == 0 && access.size <= 64
-            }),
+            is_plain: !code.has_unknown_operand
+                && code.accesses.iter().all(|access| {
+                    access.form == Form::Whole && access.offset == 0 && access.size <= 64
+                }),
             code,
             enters_library,
             mutes,
-            is_foreign: origin == Origin::Foreign && kind == BlockKind::Code,
+            starts_long_jump: module.is_system && name.is_some_and(|name| name.contains("longjmp")),
         };
         for block in [block(kind, translation)]
             .into_iter()

@@ -90,6 +90,11 @@ impl Contexts {
         &mut self.visits[index]
     }
 
+    /// A bit for each site in which this block has run under this call stack.
+    pub fn sites_of(&self, context: ContextId, block: usize) -> u64 {
+        self.visit_index.get(&(context, block)).map_or(0, |&index| self.visits[index].sites)
+    }
+
     pub fn note_address(&mut self, point: Point, writes: bool, address: u64) {
         let first = &mut self.first_addresses[point.0 as usize][usize::from(writes)];
         if *first == 0 {

@@ -145,6 +145,9 @@ impl Thread<'_> {
     #[inline(always)]
     fn consume_quickly<'w>(&mut self, mut words: &'w [u64]) -> &'w [u64] {
         let &[site] = &self.listening[..] else { return words };
+        if self.long_jump_depth.is_some() {
+            return words;
+        }
         let tracker = &mut self.sites[site].tracker;
         let Some(quick) = tracker.quick() else { return words };
         while let [id, rest @ ..] = words {
@@ -208,7 +211,8 @@ impl Thread<'_> {
     #[inline(never)]
     fn revisit(&mut self, block: usize, mut operands: &[u64]) -> Seen {
         let found = &self.cache.blocks[block];
-        let points = found.code.accesses.len().max(usize::from(found.kind != BlockKind::Code));
+        let has_effects = found.kind != BlockKind::Code || found.code.has_unknown_operand;
+        let points = found.code.accesses.len().max(usize::from(has_effects));
         let visit = self.contexts.visit(self.context, block, points);
         visit.sites |= self.open_bits;
         let first_point = visit.first_point;
@@ -223,10 +227,6 @@ impl Thread<'_> {
             Ending::Call => self.contexts.child(self.context, found.code.end - 1, false),
             _ => ROOT,
         };
-        if found.is_foreign {
-            let closed = self.sites.iter_mut().filter(|site| !site.tracker.is_open());
-            closed.for_each(|site| site.tracker.stop_following());
-        }
         let is_muted = self.contexts.is_muted(self.context);
         Seen { situation: Situation(self.context, self.epoch), first_point, callee, is_muted }
     }
@@ -241,7 +241,11 @@ impl Thread<'_> {
 
     #[inline(always)]
     fn any_block(&mut self, block: usize, operands: &[u64]) {
+        if self.long_jump_depth.take_if(|depth| self.calls.len() < *depth).is_some() {
+            self.land_long_jump(block);
+        }
         let found = &self.cache.blocks[block];
+        let has_unknown_operand = found.code.has_unknown_operand;
         let (kind, ending) = (found.kind, found.code.ending);
         let stack_pointer = operands.last().copied().unwrap_or(0);
         if kind == BlockKind::Mark {
@@ -250,6 +254,9 @@ impl Thread<'_> {
         }
         if found.enters_library {
             self.context = self.contexts.child(self.context, found.start, found.mutes);
+            if found.starts_long_jump {
+                self.long_jump_depth.get_or_insert(self.calls.len());
+            }
         }
         let slot = recent_slot(block, self.context);
         if self.recently_seen[slot].0 != block
@@ -266,6 +273,10 @@ impl Thread<'_> {
             BlockKind::SystemCall => return self.system_call(operands),
             BlockKind::SystemCallResult => return self.system_call_result(operands[0]),
             BlockKind::Mark | BlockKind::Code => {}
+        }
+        if has_unknown_operand {
+            let what = "runs an instruction whose memory operand is not understood";
+            self.cannot_see("unknown-operand", what.into());
         }
         let mut rest = operands;
         for (point, access) in (first_point.0..).zip(&self.cache.blocks[block].code.accesses) {

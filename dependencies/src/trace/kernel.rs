@@ -36,7 +36,7 @@ impl Thread<'_> {
             .for_each(|effect| self.apply(effect));
     }
 
-    fn cannot_see(&mut self, code: &'static str, what: String) {
+    pub(super) fn cannot_see(&mut self, code: &'static str, what: String) {
         let Some(point) = self.effect_point else { return };
         for &site in &self.listening {
             let site = &mut self.sites[site];
@@ -55,6 +55,7 @@ impl Thread<'_> {
             Effect::Mapped(address, size) => self.effect(ALLOCATED, address, size),
             Effect::Vectors { list, count, fills } => {
                 let bytes = self.process.read(list, 16 * count.min(MAX_VECTORS) as usize);
+                self.effect(READ, list, bytes.len() as u64);
                 for &[address, size] in bytes.as_chunks().0.as_chunks().0 {
                     self.effect(
                         if fills { WRITE } else { READ },
@@ -66,12 +67,12 @@ impl Thread<'_> {
             Effect::Stream(descriptor) => {
                 [READ, WRITE].into_iter().for_each(|kind| self.effect(kind, stream(descriptor), 8))
             }
-            Effect::Opened(0) => {}
             Effect::Opened(descriptor) => self.effect(ALLOCATED, stream(descriptor), 8),
             Effect::Path { name, changes } => {
                 let path = self.process.string(name);
                 let address = PATHS + 8 * (rustc_hash::FxBuildHasher.hash_one(&path) >> 24);
                 if !path.is_empty() {
+                    self.effect(READ, name, path.len() as u64 + 1);
                     self.effect(READ, address, 8);
                 }
                 if changes && path != "/dev/null" {

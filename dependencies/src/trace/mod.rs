@@ -1,11 +1,14 @@
 //! Runs a traced build, and serves each of its threads that reaches a site.
 
 pub mod blocks;
+pub mod c_library;
 mod code_cache;
 mod contexts;
 mod events;
 mod kernel;
 mod marks;
+mod native;
+mod ownership;
 mod plan;
 mod process;
 mod region;

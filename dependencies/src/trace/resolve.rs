@@ -1,7 +1,7 @@
 //! Puts what a thread's trace found into terms of functions and source lines.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use advisor_program::fetched_package;
@@ -10,16 +10,17 @@ use advisor_results::Warning;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::BlockKind;
-use super::contexts::Visit;
 use super::kernel::{KERNEL_STATE, PATHS};
+use super::ownership::{Whereabouts, mark_private_state};
+use super::process::Module;
 use super::thread::{Site, Thread, site_bit};
 use crate::conflicts::Incident;
 use crate::conflicts::links::{Link, LinkKind, Point, Tag};
 use crate::observation::{
-    Conflict, End, Instruction, LiveOut, Memory, Misuse, Observation, Origin, SiteTrace, Stack,
-    StackFrame,
+    Conflict, End, Guard, Instruction, LiveOut, Memory, Misuse, Observation, Origin, Place,
+    SiteTrace, Stack, StackFrame,
 };
-use crate::x86_64::reaching_instructions;
+use crate::x86_64::{Step, reaching_instructions};
 
 struct Resolver<'a> {
     thread: Thread<'a>,
@@ -27,6 +28,8 @@ struct Resolver<'a> {
     stacks: FxHashMap<Point, Stack>,
     /// Of the site at hand, to which the dependencies that it is not in are libraries.
     site_file: PathBuf,
+    /// Those with code that the build compiled, as far as stacks have shown.
+    users_modules: Vec<Rc<Module>>,
 }
 
 impl Thread<'_> {
@@ -39,6 +42,7 @@ impl Thread<'_> {
             frames: FxHashMap::default(),
             stacks: FxHashMap::default(),
             site_file: PathBuf::new(),
+            users_modules: Vec::new(),
         };
         let sites = sites
             .into_iter()
@@ -53,6 +57,12 @@ impl Resolver<'_> {
     fn frames_at(&mut self, address: u64) -> &[StackFrame] {
         self.frames.entry(address).or_insert_with(|| {
             let mut frames = self.thread.process.frames(address, self.thread.plan);
+            if frames.iter().any(|frame| frame.origin == Origin::User)
+                && let Some(module) = self.thread.process.module(address)
+                && !self.users_modules.iter().any(|known| Rc::ptr_eq(known, &module))
+            {
+                self.users_modules.push(module);
+            }
             for frame in &mut frames {
                 let package = frame.place.as_ref().and_then(|place| fetched_package(&place.file));
                 if package.is_some_and(|package| !self.site_file.starts_with(package)) {
@@ -112,12 +122,43 @@ impl Resolver<'_> {
         Conflict {
             kind,
             source: self.end(link.source, kind != LinkKind::WriteAfterRead),
-            sink: self
-                .end(link.sink, !matches!(kind, LinkKind::ReadAfterWrite | LinkKind::AlsoRead)),
+            sink: self.end(link.sink, kind.sink_writes()),
             count,
             distance,
             example,
             memory,
+            unknown_library: None,
+        }
+    }
+
+    fn whereabouts(&mut self, link: &Link) -> Whereabouts {
+        let Thread { process, contexts, cache, plan, stack, .. } = &mut self.thread;
+        let writer = if link.kind.sink_writes() { link.sink } else { link.source };
+        let visit = contexts.locate(writer.point()).0;
+        let calls =
+            [cache.blocks[visit.block].start].into_iter().chain(contexts.addresses(visit.context));
+        let code = calls.filter_map(|address| {
+            let module = process.module(address)?;
+            Some((module.origin(address, plan), module))
+        });
+        let foreign = code
+            .take_while(|(origin, _)| *origin != Origin::User)
+            .filter(|(origin, _)| *origin == Origin::Foreign)
+            .last()
+            .map(|(_, module)| module);
+        let is_on_stack = stack.as_ref().is_some_and(|stack| stack.contains(&link.address));
+        let has_users_code =
+            |module: &Module| self.users_modules.iter().any(|users| std::ptr::eq(&**users, module));
+        Whereabouts {
+            is_local: link.variable.is_some() || is_on_stack,
+            is_foreign_data: foreign.is_some()
+                && process
+                    .owner(link.address)
+                    .is_some_and(|owner| !owner.is_system && !has_users_code(owner)),
+            foreign_file: foreign.map(|module| match has_users_code(&module) {
+                true => "a static library".to_owned(),
+                false => module.name(),
+            }),
         }
     }
 
@@ -153,6 +194,8 @@ impl Resolver<'_> {
             ..SiteTrace::default()
         };
         trace.conflicts = tracker.links.list.iter().map(|link| self.conflict(link)).collect();
+        let whereabouts = tracker.links.list.iter().map(|link| self.whereabouts(link)).collect();
+        mark_private_state(&mut trace.conflicts, whereabouts);
         for (write, by_last_task, read) in tracker.live_outs() {
             trace.live_outs.push(LiveOut {
                 write: self.stack(write),
@@ -170,41 +213,33 @@ impl Resolver<'_> {
             trace.unobserved.push(at_user_line(Warning::new(code, message), &stack));
         }
         let visits = self.thread.contexts.visits.iter().filter(|visit| visit.sites & bit != 0);
-        let visits: Vec<_> = visits.map(|&Visit { context, block, .. }| (context, block)).collect();
-        trace.unobserved.extend(self.foreign_calls(&visits));
+        let visits: Vec<_> = visits.map(|visit| (visit.context, visit.block)).collect();
+        trace.throws =
+            visits.iter().filter_map(|&(context, block)| self.thrower(context, block)).collect();
         trace.instructions = self.coverage(visits.iter().map(|&(_, block)| block).collect());
         trace
     }
 
-    /// One warning for each function that the user's code calls in code that Advisor did not build.
-    fn foreign_calls(&mut self, visits: &[(u32, usize)]) -> Vec<Warning> {
-        let (mut contexts, mut warnings) = (FxHashSet::default(), BTreeMap::new());
-        for &(context, block) in visits {
-            let block = &self.thread.cache.blocks[block];
-            if !block.is_foreign || !contexts.insert(context) {
-                continue;
-            }
-            let start = block.start;
-            let stack = self.stack_at(start, context);
-            let caller =
-                stack.iter().position(|frame| frame.origin == Origin::User).unwrap_or(stack.len());
-            if stack[..caller].iter().filter(|frame| frame.origin == Origin::Foreign).count() == 1 {
-                let module = self
-                    .thread
-                    .process
-                    .module(start)
-                    .map(|module| module.name())
-                    .unwrap_or_default();
-                let message = format!(
-                    "the site calls `{}` in {module}, which the build did not compile",
-                    stack[0].function
-                );
-                warnings
-                    .entry(message.clone())
-                    .or_insert(at_user_line(Warning::new("unseen-call", message), &stack));
-            }
+    /// The user's line that calls this block, if it is the start of throwing an exception.
+    fn thrower(&mut self, context: u32, block: usize) -> Option<Place> {
+        let block = &self.thread.cache.blocks[block];
+        let start = block.enters_library.then_some(block.start)?;
+        let function = self.frames_at(start).first()?.function.as_str();
+        if !["__cxa_throw", "__cxa_rethrow"].contains(&function) {
+            return None;
         }
-        warnings.into_values().collect()
+        self.stack_at(start, context)
+            .iter()
+            .find(|frame| frame.origin == Origin::User)?
+            .place
+            .clone()
+    }
+
+    /// The user's places at an instruction, outermost first, each with whether a callee is inlined there.
+    fn user_places(&mut self, address: u64) -> Vec<(Place, bool)> {
+        let frames = self.frames_at(address).iter().enumerate().rev();
+        let users = frames.filter(|(_, frame)| frame.origin == Origin::User);
+        users.filter_map(|(depth, frame)| Some((frame.place.clone()?, depth > 0))).collect()
     }
 
     /// The instructions of the user's functions that ran in the site, and whether each of them did.
@@ -237,19 +272,26 @@ impl Resolver<'_> {
             let counts_stack =
                 self.thread.plan.shares_frame(&module.binary, function.start, function.start);
             let bytes = module.binary.image().bytes_at(function).unwrap_or_default();
-            for (address, reach) in reaching_instructions(bytes, start, counts_stack) {
+            let steps = reaching_instructions(bytes, start, counts_stack);
+            let guards = guards(&steps, has_run);
+            for Step { address, reach, .. } in steps {
                 let (plan, has_run, mut inlined_at) = (self.thread.plan, has_run(address), None);
-                let users =
-                    self.frames_at(address).iter().filter(|frame| frame.origin == Origin::User);
-                for place in users.rev().filter_map(|frame| frame.place.as_ref()) {
+                let tests = guards.get(&address).map(|&test| self.user_places(test));
+                let mut tests = tests.into_iter().flatten();
+                for (place, _) in self.user_places(address) {
+                    let test = tests.next().filter(|(test, _)| test.file == place.file);
                     instructions.push(Instruction {
                         place: place.clone(),
                         inlined_at: inlined_at.clone(),
                         reach,
                         has_run,
+                        guard: test.map(|(test, is_in_callee)| Guard {
+                            position: test.position,
+                            is_in_callee,
+                        }),
                     });
                     if plan.is_in_sharing_function(&place.file, place.position.line) {
-                        inlined_at = Some(place.clone());
+                        inlined_at = Some(place);
                     }
                 }
             }
@@ -258,6 +300,25 @@ impl Resolver<'_> {
         instructions.dedup();
         instructions
     }
+}
+
+/// For the instructions that did not run, right after a test that did: the test's address.
+fn guards(steps: &[Step], has_run: impl Fn(u64) -> bool) -> FxHashMap<u64, u64> {
+    let mut guards = FxHashMap::default();
+    for test in steps.iter().filter(|step| has_run(step.address)) {
+        for outcome in test.outcomes.into_iter().flatten() {
+            let Ok(first) = steps.binary_search_by_key(&outcome, |step| step.address) else {
+                continue;
+            };
+            for step in steps[first..].iter().take_while(|step| !has_run(step.address)) {
+                guards.insert(step.address, test.address);
+                if !step.goes_on {
+                    break;
+                }
+            }
+        }
+    }
+    guards
 }
 
 fn at_user_line(warning: Warning, stack: &Arc<[StackFrame]>) -> Warning {

@@ -52,6 +52,8 @@ pub(super) struct Thread<'a> {
     pub context: ContextId,
     /// For each call in progress: the top of its frame, and the caller's context.
     pub calls: Vec<(u64, ContextId)>,
+    /// While `longjmp` runs, how many calls were in progress as it began.
+    pub long_jump_depth: Option<usize>,
     pub effect_point: Option<Point>,
     pub request: Option<(u64, u64)>,
     pub system_call: Call,
@@ -142,6 +144,7 @@ impl<'a> Thread<'a> {
             contexts: Contexts::default(),
             context: ROOT,
             calls: Vec::new(),
+            long_jump_depth: None,
             effect_point: None,
             request: None,
             system_call: Call::default(),
@@ -304,7 +307,7 @@ impl<'a> Thread<'a> {
     }
 
     pub fn entered(&mut self) {
-        (self.context, self.effect_point) = (ROOT, None);
+        (self.context, self.effect_point, self.long_jump_depth) = (ROOT, None, None);
         self.calls.clear();
     }
 
@@ -334,6 +337,17 @@ impl<'a> Thread<'a> {
     pub fn watch_frames(&mut self) {
         let tops = self.active.iter().map(|&site| self.sites[site].tracker.lowest_frame_top());
         self.lowest_frame_top = tops.min().unwrap_or(u64::MAX);
+    }
+
+    /// Ends the instances that `longjmp` has left without leaving their function. It lands on the
+    /// block to which `setjmp` first returned, which ran in a site only if `setjmp` is inside it.
+    #[cold]
+    pub fn land_long_jump(&mut self, block: usize) {
+        let around_target = self.contexts.sites_of(self.context, block);
+        while let Some(site) = self.open.pop_if(|site| around_target & site_bit(*site) == 0) {
+            self.sites[site].tracker.end_instance(true);
+        }
+        self.refresh();
     }
 
     #[cold]

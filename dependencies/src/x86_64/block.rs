@@ -8,7 +8,7 @@ use iced_x86::{
 };
 
 use super::assembler::{Assembler, Forward, TARGET, at, spill};
-use super::operands::{Recorder, traced_operands};
+use super::operands::{Recorder, has_unknown_operand, traced_operands};
 use super::stubs::{Glue, commit, test_room};
 use crate::trace::blocks::{Access, Ending, Form, Translation};
 
@@ -38,11 +38,13 @@ pub struct Scope<'a> {
 struct Plan {
     steps: Vec<(Instruction, Vec<(UsedMemory, Access)>)>,
     free: Vec<Register>,
+    has_unknown_operand: bool,
 }
 
 impl Plan {
     fn read(bytes: &[u8], address: u64, scope: &Scope) -> Result<Self> {
-        let mut plan = Self { steps: Vec::new(), free: BORROWABLE.to_vec() };
+        let mut plan =
+            Self { steps: Vec::new(), free: BORROWABLE.to_vec(), has_unknown_operand: false };
         let mut factory = InstructionInfoFactory::new();
         let mut operands = 1;
         for instruction in Decoder::with_ip(64, bytes, address, DecoderOptions::NONE) {
@@ -54,12 +56,17 @@ impl Plan {
             });
             operands += traced.iter().map(|(_, access)| access.form.operands()).sum::<usize>();
             let stands_alone = instruction.is_invalid() || instruction.code() == Code::Syscall;
-            if stands_alone || free.len() < 2 || operands > MAX_OPERANDS {
+            // Such an instruction is a block of its own, so that a warning can name its line.
+            let is_unknown = scope.traces_memory && has_unknown_operand(&instruction, info);
+            let must_be_first = is_unknown && !plan.steps.is_empty();
+            if stands_alone || must_be_first || free.len() < 2 || operands > MAX_OPERANDS {
                 break;
             }
+            plan.has_unknown_operand |= is_unknown;
+            let is_last = is_unknown || instruction.flow_control() != FlowControl::Next;
             plan.free = free;
             plan.steps.push((instruction, traced));
-            if instruction.flow_control() != FlowControl::Next {
+            if is_last {
                 break;
             }
         }
@@ -105,7 +112,11 @@ pub fn translate(
     let body = code.offset();
     code.store_number(at(recorder.cursor, 0), id)?;
 
-    let mut translation = Translation { entry, ..Translation::default() };
+    let mut translation = Translation {
+        entry,
+        has_unknown_operand: plan.has_unknown_operand,
+        ..Translation::default()
+    };
     let mut jumps = Vec::new();
     for (index, (instruction, traced)) in plan.steps.iter().enumerate() {
         let first_word = recorder.words;

@@ -25,8 +25,18 @@ pub enum Reach {
     WritesOrCalls,
 }
 
+/// An instruction, as far as coverage needs to know it.
+pub struct Step {
+    pub address: u64,
+    pub reach: Reach,
+    /// Where it may go, if it is a conditional jump.
+    pub outcomes: Option<[u64; 2]>,
+    /// Nothing but the next instruction can follow it.
+    pub goes_on: bool,
+}
+
 /// The instructions in `code`, each with what it can do to memory that tasks share.
-pub fn reaching_instructions(code: &[u8], address: u64, counts_stack: bool) -> Vec<(u64, Reach)> {
+pub fn reaching_instructions(code: &[u8], address: u64, counts_stack: bool) -> Vec<Step> {
     let mut factory = InstructionInfoFactory::new();
     let decoder = Decoder::with_ip(64, code, address, DecoderOptions::NONE);
     let reach = |instruction: iced_x86::Instruction| {
@@ -41,10 +51,18 @@ pub fn reaching_instructions(code: &[u8], address: u64, counts_stack: bool) -> V
             OpAccess::None | OpAccess::NoMemAccess => None,
             _ => Some(Reach::WritesOrCalls),
         });
-        (
-            instruction.ip(),
-            if is_call { Reach::WritesOrCalls } else { of_operand.max().unwrap_or(Reach::Nothing) },
-        )
+        let flow = instruction.flow_control();
+        Step {
+            address: instruction.ip(),
+            reach: if is_call {
+                Reach::WritesOrCalls
+            } else {
+                of_operand.max().unwrap_or(Reach::Nothing)
+            },
+            outcomes: (flow == FlowControl::ConditionalBranch)
+                .then(|| [instruction.near_branch_target(), instruction.next_ip()]),
+            goes_on: flow == FlowControl::Next,
+        }
     };
     decoder.into_iter().map(reach).collect()
 }

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use iced_x86::{
-    Code, Instruction, InstructionInfo, MemoryOperand, Mnemonic, OpAccess, Register, UsedMemory,
+    Code, Instruction, InstructionInfo, MemoryOperand, Mnemonic, OpAccess, OpKind, Register,
+    UsedMemory,
 };
 
 use super::Scope;
@@ -30,6 +31,21 @@ fn mask_register(instruction: &Instruction) -> Option<Register> {
         }
         _ => instruction.is_vsib().then(|| instruction.op_mask()),
     }
+}
+
+/// Whether `instruction` touches memory whose place or extent its recorded operands do not give.
+pub(super) fn has_unknown_operand(instruction: &Instruction, info: &InstructionInfo) -> bool {
+    use Mnemonic::*;
+    let is_unknown = |used: &UsedMemory| {
+        let has_no_size = used.memory_size().size() == 0 && !instruction.is_string_instruction();
+        // An offset in a register may select a bit far beyond the operand.
+        let is_bit_string = matches!(instruction.mnemonic(), Bt | Btc | Btr | Bts)
+            && instruction.op1_kind() == OpKind::Register;
+        !matches!(used.access(), OpAccess::None | OpAccess::NoMemAccess)
+            && (has_no_size || is_bit_string || used.segment() == Register::GS)
+    };
+    // It clears the cache line at `rax`, which is not listed as an operand.
+    instruction.mnemonic() == Clzero || info.used_memory().iter().any(is_unknown)
 }
 
 /// The operands of `instruction` that can take part in a dependence.
@@ -205,5 +221,32 @@ impl Recorder {
             moved.set_memory_displ_size(0);
         }
         Ok(moved)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory};
+
+    #[test]
+    fn operands_without_a_known_extent_are_noticed() {
+        let instructions: [(&str, &[u8], bool); 9] = [
+            ("tileloadd tmm0, [rax+rcx]", &[0xc4, 0xe2, 0x7b, 0x4b, 0x04, 0x08], true),
+            ("tilestored [rax+rcx], tmm0", &[0xc4, 0xe2, 0x7a, 0x4b, 0x04, 0x08], true),
+            ("xsave [rax]", &[0x0f, 0xae, 0x20], true),
+            ("bts [rax], ecx", &[0x0f, 0xab, 0x08], true),
+            ("mov eax, gs:[rax]", &[0x65, 0x8b, 0x00], true),
+            ("bts dword [rax], 3", &[0x0f, 0xba, 0x28, 0x03], false),
+            ("rep movsb", &[0xf3, 0xa4], false),
+            ("lea rax, [rcx]", &[0x48, 0x8d, 0x01], false),
+            ("prefetcht0 [rax]", &[0x0f, 0x18, 0x08], false),
+        ];
+        let mut factory = InstructionInfoFactory::new();
+        for (text, bytes, is_unknown) in instructions {
+            let instruction = Decoder::new(64, bytes, DecoderOptions::NONE).decode();
+            assert_eq!(instruction.len(), bytes.len(), "{text}");
+            let info = factory.info(&instruction);
+            assert_eq!(super::has_unknown_operand(&instruction, info), is_unknown, "{text}");
+        }
     }
 }

@@ -180,12 +180,14 @@ pub fn mark_stub(code: &mut Assembler, glue: Glue, id: usize) -> Result<Translat
 }
 
 /// Calls `function` natively, through its `wrapper` if it has one. Records the stack pointer.
+/// If the result is null, goes on in the function `on_null` in place of returning.
 pub fn summary_stub(
     code: &mut Assembler,
     glue: Glue,
     id: usize,
     function: u64,
     wrapper: Option<u64>,
+    on_null: Option<u64>,
 ) -> Result<Translation> {
     let translation = record(code, glue, id, &[RSP])?;
     if wrapper.is_some() {
@@ -196,6 +198,14 @@ pub fn summary_stub(
     code.lea(RSP, at(RSP, -8))?;
     code.put(Instruction::with1(Code::Call_rm64, R11))?;
     code.lea(RSP, at(RSP, 8))?;
+    if let Some(on_null) = on_null {
+        code.put(Instruction::with2(Code::Test_rm64_r64, RAX, RAX))?;
+        let has_result = code.branch_forward(Code::Jne_rel8_64)?;
+        code.load_number(R11, on_null)?;
+        code.save(TARGET, R11)?;
+        code.jump(glue.lookup)?;
+        code.land(has_result);
+    }
     return_to_caller(code, glue)?;
     Ok(translation)
 }
@@ -207,7 +217,7 @@ pub fn system_call_stub(
     glue: Glue,
     id: usize,
 ) -> Result<(Translation, usize)> {
-    let translation = record(code, glue, id, &[RAX, RDI, RSI, RDX, R10])?;
+    let translation = record(code, glue, id, &[RAX, RDI, RSI, RDX, R10, R8])?;
     Ok((translation, glue.ask(code)?))
 }
 

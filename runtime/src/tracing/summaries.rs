@@ -23,6 +23,13 @@ pub enum Summary {
     ForeignReallocate,
     RustFree,
     RustReallocate,
+    /// C++'s operators, where an allocator replaces the standard ones, which call `malloc` and
+    /// `free`. No exception can pass a wrapper, so `New` is run as its [`NOTHROW`] form.
+    New,
+    NothrowNew,
+    Delete,
+    /// Never runs natively. It is listed for its address, at which a failed `New` goes on.
+    ThrowBadAlloc,
     Copy,
     Fill,
     Compare,
@@ -45,6 +52,10 @@ pub enum Summary {
 
 use Summary::*;
 
+/// What the symbol of an `operator new` that returns null has after that of the one that throws.
+pub const NOTHROW: &str = "RKSt9nothrow_t";
+pub const THROW_BAD_ALLOC: &str = "_ZSt17__throw_bad_allocv";
+
 /// Names, separated by spaces. Advisor also finds those that are not exported, by their symbols.
 const GROUPS: &[(Summary, &str)] = &[
     (Exit, "exit quick_exit abort"),
@@ -63,6 +74,12 @@ const GROUPS: &[(Summary, &str)] = &[
     ),
     (RustFree, "__rustc::__rust_dealloc"),
     (RustReallocate, "__rustc::__rust_realloc"),
+    (New, "_Znwm _Znam _ZnwmSt11align_val_t _ZnamSt11align_val_t"),
+    (NothrowNew, "_ZnwmRKSt9nothrow_t _ZnwmSt11align_val_tRKSt9nothrow_t"),
+    (NothrowNew, "_ZnamRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t"),
+    (Delete, "_ZdlPv _ZdlPvm _ZdlPvSt11align_val_t _ZdlPvmSt11align_val_t"),
+    (Delete, "_ZdaPv _ZdaPvm _ZdaPvSt11align_val_t _ZdaPvmSt11align_val_t"),
+    (ThrowBadAlloc, THROW_BAD_ALLOC),
     (Copy, "memcpy memmove mempcpy __memcpy_chk __memmove_chk"),
     (Fill, "memset __memset_chk"),
     (Compare, "memcmp bcmp __memcmpeq"),

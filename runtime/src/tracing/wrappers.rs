@@ -62,15 +62,15 @@ unsafe fn call(
         };
         let through_result = || if result == 0 { string_size(a, ALL) } else { result - a + 1 };
         match summary {
-            Pure | Exit => {}
-            AllocateFirst => control.effect(ALLOCATED, result, a),
+            Pure | Exit | ThrowBadAlloc => {}
+            AllocateFirst | New | NothrowNew => control.effect(ALLOCATED, result, a),
             AllocateSecond => control.effect(ALLOCATED, result, b),
             AllocateProduct => control.effect(ALLOCATED, result, a.wrapping_mul(b)),
             PosixMemalign if result as u32 == 0 => {
                 both([WRITE, ALLOCATED], (a, 8), (*(a as *const usize), c))
             }
             PosixMemalign => {}
-            Free | ForeignFree => control.effect(FREED, a, before),
+            Free | ForeignFree | Delete => control.effect(FREED, a, before),
             RustFree => control.effect(FREED, a, b),
             Reallocate => moved(control, (a, before), (result, b)),
             ForeignReallocate => moved(control, (a, 1), (result, b)),
@@ -126,5 +126,6 @@ pub(super) fn wrapper(summary: Summary) -> usize {
         ForeignFree ForeignReallocate RustFree RustReallocate Copy Fill Compare FindByte StringLength
         BoundedLength FindString FindCharacter FindLastCharacter StringSpan StringCompare
         BoundedCompare StringCopy BoundedCopy Concatenate GuardAcquire GuardRelease
+        New NothrowNew Delete ThrowBadAlloc
     )
 }
