@@ -18,11 +18,11 @@ impl Tracker {
     pub fn access(&mut self, address: u64, size: u64, point: Point, is_write: bool) {
         let is_private = address.wrapping_sub(self.stack_floor) < self.private_bytes
             && !self.is_shared(address, size);
-        match (self.quick(), is_write) {
+        match (self.is_quick(), is_write) {
             _ if is_private || size == 0 => {}
-            (Some(quick), true) => self.touch::<true>(&quick, address, size, point),
-            (Some(quick), false) => self.touch::<false>(&quick, address, size, point),
-            (None, _) => self.check(address, size, point, is_write),
+            (true, true) => self.touch::<true>(&self.quick(), address, size, point),
+            (true, false) => self.touch::<false>(&self.quick(), address, size, point),
+            (false, _) => self.check(address, size, point, is_write),
         }
     }
 

@@ -59,11 +59,17 @@ impl Quick {
 }
 
 impl Tracker {
-    /// `None` unless a task is running that holds no lock. Valid until the next mark.
+    /// Whether the quick checks apply: a task is running that holds no lock.
     #[inline(always)]
-    pub fn quick(&self) -> Option<Quick> {
+    pub fn is_quick(&self) -> bool {
+        self.is_plain
+    }
+
+    /// Valid if [`Self::is_quick`], until the next mark.
+    #[inline(always)]
+    pub fn quick(&self) -> Quick {
         let strands = &self.strands;
-        self.is_plain.then_some(Quick {
+        Quick {
             start: strands.start,
             current: strands.current,
             keep_from: strands.keep_from,
@@ -71,7 +77,7 @@ impl Tracker {
             settled: if self.live_out.is_watching { 1 } else { strands.start },
             stack_floor: self.stack_floor,
             private_bytes: self.private_bytes,
-        })
+        }
     }
 
     #[inline(always)]

@@ -140,16 +140,32 @@ impl Thread<'_> {
         }
     }
 
-    /// Takes ordinary blocks for as long as one site listens, and one of its tasks runs.
-    /// Returns the words that are left.
+    /// Takes ordinary blocks for as long as a task runs in each site that listens. Returns the
+    /// words that are left.
     #[inline(always)]
-    fn consume_quickly<'w>(&mut self, mut words: &'w [u64]) -> &'w [u64] {
-        let &[site] = &self.listening[..] else { return words };
-        if self.long_jump_depth.is_some() {
+    fn consume_quickly<'w>(&mut self, words: &'w [u64]) -> &'w [u64] {
+        match self.listening[..] {
+            _ if self.long_jump_depth.is_some() => words,
+            [a] => self.consume_for([a], words),
+            [a, b] => self.consume_for([a, b], words),
+            [a, b, c] => self.consume_for([a, b, c], words),
+            [a, b, c, d] => self.consume_for([a, b, c, d], words),
+            _ => words,
+        }
+    }
+
+    /// The number of sites is a constant, so that a single one pays for no loop over them.
+    #[inline(always)]
+    fn consume_for<'w, const SITES: usize>(
+        &mut self,
+        sites: [usize; SITES],
+        mut words: &'w [u64],
+    ) -> &'w [u64] {
+        let Ok(sites) = self.sites.get_disjoint_mut(sites) else { return words };
+        if !sites.iter().all(|site| site.tracker.is_quick()) {
             return words;
         }
-        let tracker = &mut self.sites[site].tracker;
-        let Some(quick) = tracker.quick() else { return words };
+        let mut trackers = sites.map(|site| (site.tracker.quick(), &mut site.tracker));
         while let [id, rest @ ..] = words {
             let block = id.wrapping_sub(event::FIRST_BLOCK) as usize;
             let Some(hot) = self.hot.get_mut(block).filter(|hot| hot.is_ordinary) else { break };
@@ -168,8 +184,13 @@ impl Thread<'_> {
             }
             hot.patience = hot.patience.wrapping_sub(1);
             if hot.patience == 0 {
-                let taken = find_pass(&self.hot, words, situation, &mut self.pass)
-                    .map_or(0, |()| self.pass.check(words, tracker, &quick));
+                let taken =
+                    find_pass(&self.hot, words, situation, &mut self.pass).map_or(0, |()| {
+                        self.pass.check(
+                            words,
+                            trackers.each_mut().map(|(quick, tracker)| (*quick, &mut **tracker)),
+                        )
+                    });
                 let hot = &mut self.hot[block];
                 hot.backoff = if taken == 0 { hot.backoff.saturating_mul(2) | 1 } else { 0 };
                 hot.patience = hot.backoff.saturating_add(1);
@@ -187,11 +208,13 @@ impl Thread<'_> {
                 let shape = hot.shapes[index % SHAPES];
                 let (size, point) =
                     (u64::from(shape >> 2) + 1, Point(hot.seen.first_point.0 + index as u32));
-                if shape & READS != 0 {
-                    tracker.touch::<false>(&quick, address, size, point);
-                }
-                if shape & WRITES != 0 {
-                    tracker.touch::<true>(&quick, address, size, point);
+                for (quick, tracker) in &mut trackers {
+                    if shape & READS != 0 {
+                        tracker.touch::<false>(quick, address, size, point);
+                    }
+                    if shape & WRITES != 0 {
+                        tracker.touch::<true>(quick, address, size, point);
+                    }
                 }
             }
             match hot.ending {

@@ -68,7 +68,11 @@ impl Walk {
 impl Pass {
     /// Checks the passes that `events` starts with, and returns how many words they take. Returns 0
     /// if they are too few, or must be checked in order.
-    pub fn check(&mut self, events: &[u64], tracker: &mut Tracker, quick: &Quick) -> usize {
+    pub fn check<const SITES: usize>(
+        &mut self,
+        events: &[u64],
+        trackers: [(Quick, &mut Tracker); SITES],
+    ) -> usize {
         let is_same =
             |pass: &&[u64]| self.blocks.iter().all(|&offset| pass[offset] == events[offset]);
         let passes = events.chunks_exact(self.words).take_while(is_same).count();
@@ -81,12 +85,14 @@ impl Pass {
         if !self.can_reorder() {
             return 0;
         }
-        for (column, walk) in self.columns.iter().zip(&self.walks) {
-            if column.operations & READS != 0 {
-                self.check_column::<false>(events, column, walk, tracker, quick);
-            }
-            if column.operations & WRITES != 0 {
-                self.check_column::<true>(events, column, walk, tracker, quick);
+        for (quick, tracker) in trackers {
+            for (column, walk) in self.columns.iter().zip(&self.walks) {
+                if column.operations & READS != 0 {
+                    self.check_column::<false>(events, column, walk, tracker, &quick);
+                }
+                if column.operations & WRITES != 0 {
+                    self.check_column::<true>(events, column, walk, tracker, &quick);
+                }
             }
         }
         events.len()
