@@ -233,3 +233,20 @@ proptest! {
         prop_assert_eq!(prediction.site_speedup, predict(&found, &scenario).site_speedup);
     }
 }
+
+#[test]
+fn waiving_overheads_never_lowers_a_speedup() {
+    for spread in 1..8 {
+        let batches = (0..64).map(|task| batch(1, MS + task * spread % 11 * MS / 20)).collect();
+        let mut found = program(vec![site(batches, false)]);
+        let costly = Overheads { chunk_s: 1e-7, fork_s: 1e-7, spawn_s: 1e-6, ..found.machine.tbb };
+        (found.machine.tbb, found.machine.rayon, found.machine.openmp) = (costly, costly, costly);
+        for (policy, threads) in POLICIES.into_iter().flat_map(|it| [4, 8, 16].map(|n| (it, n))) {
+            let counted =
+                Scenario { without_site_overhead: false, ..scenario(&found, threads, policy) };
+            let waived = Scenario { without_task_overhead: true, ..counted.clone() };
+            let [counted, waived] = [counted, waived].map(|it| predict(&found, &it).site_speedup);
+            assert!(waived >= counted, "{policy:?} on {threads}: {counted} fell to {waived}");
+        }
+    }
+}

@@ -4,6 +4,11 @@ use serde::Serialize;
 
 use super::Machine;
 
+/// A smaller gain for the program does not repay a rewrite.
+const WORTHWHILE_SPEEDUP: f64 = 1.1;
+/// A policy is preferred to a simpler one only if it is this much faster.
+const CLEARLY_FASTER: f64 = 1.02;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Model {
@@ -90,6 +95,19 @@ pub struct Prediction {
     /// How far each cause keeps `program_speedup` below `threads`.
     #[serde(skip)]
     pub losses: [(Limit, f64); 5],
+}
+
+impl Prediction {
+    pub fn is_worthwhile(&self) -> bool {
+        self.program_speedup >= WORTHWHILE_SPEEDUP
+    }
+}
+
+/// `candidates` have the simplest policy first.
+pub fn fastest(candidates: impl Iterator<Item = Prediction>) -> Option<Prediction> {
+    candidates.reduce(|best, next| {
+        if next.site_speedup > CLEARLY_FASTER * best.site_speedup { next } else { best }
+    })
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -11,19 +11,15 @@ mod steps;
 use advisor_results::Language;
 use advisor_results::suitability::{
     Combined, Forecast, Machine, Model, Policy, Prediction, Scenario, Schedule, Site, SiteForecast,
-    Suitability,
+    Suitability, fastest,
 };
 use rayon::prelude::*;
 
 use predict::Predictor;
 pub(crate) use shape::scaled;
 
-/// A smaller gain for the program does not repay a rewrite.
-const WORTHWHILE_SPEEDUP: f64 = 1.1;
 /// The recommended thread count is the least that gives this much of the greatest gain.
 const ENOUGH_OF_THE_GAIN: f64 = 0.85;
-/// A policy is preferred to a simpler one only if it is this much faster.
-const CLEARLY_FASTER: f64 = 1.02;
 /// A chunk this long hides the cost of claiming it.
 const GOOD_CHUNK_S: f64 = 20e-6;
 
@@ -72,12 +68,6 @@ fn policies(scenario: &Scenario, site: &Site) -> Vec<Policy> {
         .collect()
 }
 
-fn fastest(candidates: impl Iterator<Item = Prediction>) -> Option<Prediction> {
-    candidates.reduce(|best, next| {
-        if next.site_speedup > CLEARLY_FASTER * best.site_speedup { next } else { best }
-    })
-}
-
 fn forecast_site(
     predictor: &Predictor,
     scenario: &Scenario,
@@ -113,8 +103,8 @@ fn forecast_site(
     predictions.retain(|prediction| asked.contains(&prediction.policy));
     SiteForecast {
         predictions,
-        best: by_threads.into_iter().find(|best| best.program_speedup >= enough),
-        is_worthwhile: greatest >= WORTHWHILE_SPEEDUP,
+        best: by_threads.iter().copied().find(|best| best.program_speedup >= enough),
+        is_worthwhile: by_threads.iter().any(Prediction::is_worthwhile),
         hazards: predictor.hazards(index),
     }
 }

@@ -71,26 +71,18 @@ impl<'a> Predictor<'a> {
         let threads = ((f64::from(threads) / self.found.sites[site].concurrency).round() as u32)
             .clamp(1, threads);
         let Scenario {
-            machine,
-            without_site_overhead,
-            without_task_overhead,
-            without_lock_overhead,
-            ..
-        } = self.scenario;
-        let ns = |seconds: f64, is_waived: &bool| if *is_waived { 0.0 } else { seconds * 1e9 };
-        let overheads = machine.overheads(policy.model);
-        let costs = Costs {
-            // Threads are woken and joined along a tree.
-            region: ns(
-                overheads.region_s * f64::from(threads.max(2)).log2(),
-                without_site_overhead,
-            ),
-            chunk: ns(overheads.chunk_s, without_task_overhead),
-            fork: ns(overheads.fork_s, without_task_overhead),
-            spawn: ns(overheads.spawn_s, without_task_overhead),
-            lock: ns(machine.lock_s, without_lock_overhead),
-            handover: ns(machine.handover_s, without_lock_overhead),
-        };
+            without_site_overhead, without_task_overhead, without_lock_overhead, ..
+        } = *self.scenario;
+        let mut costs = self.full_costs(threads, policy.model);
+        if without_site_overhead {
+            costs.region = 0.0;
+        }
+        if without_task_overhead {
+            (costs.chunk, costs.fork, costs.spawn) = (0.0, 0.0, 0.0);
+        }
+        if without_lock_overhead {
+            (costs.lock, costs.handover) = (0.0, 0.0);
+        }
         Setup {
             sites: &self.sites,
             parallel,
@@ -101,7 +93,36 @@ impl<'a> Predictor<'a> {
         }
     }
 
+    /// With no overhead waived.
+    fn full_costs(&self, threads: u32, model: Model) -> Costs {
+        let machine = &self.scenario.machine;
+        let overheads = machine.overheads(model);
+        Costs {
+            // Threads are woken and joined along a tree.
+            region: overheads.region_s * f64::from(threads.max(2)).log2() * 1e9,
+            chunk: overheads.chunk_s * 1e9,
+            fork: overheads.fork_s * 1e9,
+            spawn: overheads.spawn_s * 1e9,
+            lock: machine.lock_s * 1e9,
+            handover: machine.handover_s * 1e9,
+        }
+    }
+
+    /// Waiving an overhead changes who takes which task, and by chance that can end later. The
+    /// order that was found with the overhead is still possible without it, so it is a bound.
     fn simulated_s(&self, site: usize, setup: Setup) -> f64 {
+        let Scenario {
+            without_site_overhead, without_task_overhead, without_lock_overhead, ..
+        } = *self.scenario;
+        let mean_s = self.mean_s(site, setup);
+        if !(without_site_overhead || without_task_overhead || without_lock_overhead) {
+            return mean_s;
+        }
+        let costs = self.full_costs(setup.threads, setup.policy.model);
+        mean_s.min(self.mean_s(site, Setup { costs, ..setup }))
+    }
+
+    fn mean_s(&self, site: usize, setup: Setup) -> f64 {
         let is_chancy = setup.policy.model == Model::Rayon
             && setup.threads > 2
             && self.roots[site].len() < STEALING_RUNS as usize;
