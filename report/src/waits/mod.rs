@@ -2,6 +2,7 @@
 
 mod data;
 mod gain;
+mod holders;
 mod objects;
 mod text;
 

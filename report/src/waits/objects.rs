@@ -50,6 +50,7 @@ impl Report<'_> {
         let is_long = |object: &&Object| object.wait_s >= DETAILED_SHARE * self.found.elapsed_s;
         let describe = |object: &Object| {
             format!("{BOLD}{}{BOLD:#}\n", paragraph("", &with_kind(object)).trim_end())
+                + &self.holder(object).map(|it| paragraph("  ", &it)).unwrap_or_default()
                 + &self.shares("waited", &object.waited_at)
                 + &self.shares("released it", &object.released_at)
         };

@@ -55,7 +55,8 @@ impl Report<'_> {
                   shows the loops that are still serial."
                 .into(),
         };
-        text + &paragraph("", &answer)
+        let holder = costliest.and_then(|object| self.holder(object));
+        text + &paragraph("", &answer) + &holder.map(|it| paragraph("", &it)).unwrap_or_default()
     }
 
     fn unfinished(&self) -> String {
