@@ -47,3 +47,14 @@ export function share(percent) {
   cell.style.setProperty("--share", `${percent}%`);
   return cell;
 }
+
+/**
+ * A padding of `steps` units, with smaller units if `most` of them would crowd out the text.
+ * @param {number} steps
+ * @param {number} most
+ * @param {string} unit
+ * @returns {string}
+ */
+export function indentation(steps, most, unit) {
+  return `calc(${steps} * min(${unit}, 35% / ${Math.max(1, most)}))`;
+}

@@ -5,7 +5,7 @@ import { readFigures } from "./figures.js";
 import { Flame } from "./flame.js";
 import { Grid } from "./grid.js";
 import { showSource } from "./listing.js";
-import { Tree } from "./tree.js";
+import { commonAncestor, Tree } from "./tree.js";
 
 /** @import { TreeNode } from "./tree.js" */
 
@@ -18,18 +18,64 @@ export class Explorer {
     this.trees = [new Tree(this.figures.tables[0], this.figures.entries)];
     this.query = find(box, "input", HTMLInputElement);
     this.views = [...box.querySelectorAll(".views button")];
-    this.flame = new Flame(find(box, ".flame", HTMLElement), this.trees[0].roots[0], (node) => {
-      if (!node.isKept) this.query.value = "";
-      if (!node.isKept || this.grid.tree !== this.trees[0]) this.show(0);
-      this.grid.select(node);
-    });
-    this.grid = new Grid(find(box, ".grid", HTMLElement), this.trees[0], (node) => {
-      this.flame.mark(node);
-      showSource(find(box, ".listing", HTMLElement), node.entry, this.figures.files);
+    const [root] = this.trees[0].roots;
+    /** The selection as a node of the top-down tree, which outlasts a change of view. */
+    this.place = root;
+    const actions = { onZoom: () => this.zoom() };
+    this.flame = new Flame(box, root, { ...actions, onSelect: (node) => this.selectFrame(node) });
+    this.grid = new Grid(find(box, ".grid", HTMLElement), this.trees[0], {
+      ...actions,
+      onSelect: (node) => this.follow(node),
     });
     this.listen();
-    this.show(0);
-    this.nextHot();
+  }
+
+  /** @returns {Record<string, string>} */
+  save() {
+    const { tree, selected } = this.grid;
+    const [topDown] = this.trees;
+    const { zoomed, root } = this.flame;
+    return {
+      view: tree === topDown ? "" : String(this.trees.indexOf(tree)),
+      frame: String(topDown.nodes.indexOf(this.place)),
+      row: tree === topDown || !selected ? "" : String(tree.nodes.indexOf(selected)),
+      zoom: zoomed === root ? "" : String(topDown.nodes.indexOf(zoomed)),
+      search: this.query.value,
+    };
+  }
+
+  /** @param {URLSearchParams} state */
+  restore(state) {
+    const number = (/** @type {string} */ name) => Number.parseInt(state.get(name) ?? "", 10);
+    const { nodes } = this.trees[0];
+    this.query.value = state.get("search") ?? "";
+    this.place = nodes[number("frame")] ?? nodes.find((node) => node.isHot) ?? this.flame.root;
+    this.show(this.views[number("view")] ? number("view") : 0);
+    this.grid.select(this.grid.tree.nodes[number("row")]);
+    this.flame.zoom(nodes[number("zoom")] ?? this.flame.root);
+  }
+
+  /** @param {TreeNode} node */
+  selectFrame(node) {
+    if (!node.isKept) this.query.value = "";
+    this.place = node;
+    if (!node.isKept || this.grid.tree !== this.trees[0]) this.show(0);
+    else this.grid.select(node);
+  }
+
+  /**
+   * Brings the flame graph and the source to `node`, which may be of any view.
+   * @param {TreeNode} node
+   */
+  follow(node) {
+    const [topDown] = this.trees;
+    if (this.grid.tree === topDown) this.place = node;
+    if (this.place.entry !== node.entry) this.place = topDown.nodeOf(node.entry) ?? this.place;
+    // A module has no frame.
+    this.flame.mark(this.place.entry === node.entry ? this.place : undefined);
+    const around = commonAncestor(this.flame.zoomed, this.place) ?? this.flame.root;
+    if (around !== this.flame.zoomed) this.flame.zoom(around);
+    showSource(find(this.box, ".listing", HTMLElement), node.entry, this.figures.files);
   }
 
   listen() {
@@ -49,7 +95,6 @@ export class Explorer {
       this.refresh();
     });
     this.query.addEventListener("input", () => this.search());
-    grid.body.addEventListener("dblclick", () => this.zoom());
     document.addEventListener("keydown", (event) => {
       const isPlain = !event.ctrlKey && !event.metaKey && !event.altKey;
       if (isPlain && !box.closest("[hidden]") && this.key(event)) event.preventDefault();
@@ -61,7 +106,13 @@ export class Explorer {
    * @returns {boolean} Whether the key means something here.
    */
   key({ key, target }) {
-    if (target === this.query) {
+    if (key === "Escape") {
+      this.query.value = "";
+      this.search();
+      this.grid.select(this.grid.selected);
+      this.flame.zoom(this.flame.root);
+      if (target === this.query) this.grid.box.focus({ preventScroll: true });
+    } else if (target === this.query) {
       if (key !== "Enter") return false;
       this.selectNext((node) => node.isMatch);
     } else if (key === "h") {
@@ -71,8 +122,6 @@ export class Explorer {
       this.query.focus();
     } else if (key === "Enter" && target === this.grid.box) {
       this.zoom();
-    } else if (key === "Escape") {
-      this.flame.zoom(this.flame.root);
     } else {
       return false;
     }
@@ -86,8 +135,11 @@ export class Explorer {
     this.grid.tree = this.trees[index];
     press(this.views, this.views[index]);
     find(this.box, ".caveat", HTMLElement).textContent = table.caveat;
+    this.grid.selected = undefined;
     this.search();
-    this.grid.select(this.grid.rows[0]);
+    const node = index === 0 ? this.place : this.grid.tree.nodeOf(this.place.entry);
+    if (node) this.grid.select(node);
+    else this.follow(this.place);
   }
 
   search() {
@@ -114,8 +166,7 @@ export class Explorer {
   }
 
   zoom() {
-    const node = this.grid.selected;
-    if (node && this.grid.tree === this.trees[0]) this.flame.zoom(node);
+    if (this.flame.selected) this.flame.zoom(this.flame.selected);
   }
 
   nextHot() {

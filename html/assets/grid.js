@@ -1,9 +1,9 @@
 // Shows a tree as a table. Only the rows in sight are in the DOM, so its size does not matter.
 
-import { element, find, share } from "./dom.js";
+import { element, find, indentation, share } from "./dom.js";
 import { ancestors } from "./tree.js";
 
-/** @import { Tree, TreeNode } from "./tree.js" */
+/** @import { Actions, Tree, TreeNode } from "./tree.js" */
 
 /** As in the style sheet. */
 const ROW_HEIGHT = 22;
@@ -11,17 +11,26 @@ const ROWS_DRAWN = 80;
 /** Deeper rows are indented by less, to leave their names room. */
 const ROOMY_DEPTH = 12;
 
+/**
+ * @param {number} depth
+ * @returns {number}
+ */
+function levels(depth) {
+  return Math.min(depth, ROOMY_DEPTH) + Math.max(0, depth - ROOMY_DEPTH) / 2;
+}
+
 export class Grid {
   /**
    * @param {HTMLElement} box
    * @param {Tree} tree
-   * @param {(node: TreeNode) => void} onSelect
+   * @param {Actions} actions
    */
-  constructor(box, tree, onSelect) {
+  constructor(box, tree, actions) {
     this.box = box;
     this.body = find(box, ".rows", HTMLElement);
     this.tree = tree;
-    this.onSelect = onSelect;
+    this.actions = actions;
+    this.deepest = 0;
     this.rows = tree.visible();
     /** @type {TreeNode | undefined} */
     this.selected = undefined;
@@ -35,6 +44,7 @@ export class Grid {
   /** Call this after the tree has changed. */
   refresh() {
     this.rows = this.tree.visible();
+    this.deepest = this.rows.reduce((most, node) => Math.max(most, node.depth), 1);
     this.draw();
   }
 
@@ -54,7 +64,7 @@ export class Grid {
     const isJump = Math.abs(nearest - this.box.scrollTop) > ROW_HEIGHT;
     this.box.scrollTop = isJump ? (top + least) / 2 : nearest;
     this.draw();
-    this.onSelect(node);
+    this.actions.onSelect(node);
   }
 
   /**
@@ -111,8 +121,7 @@ export class Grid {
     );
     if (node.isHot) name.append(element("span", "hot", "hot"));
     name.append(element("span", "muted", entry.note));
-    const indent = 10 * Math.min(depth, ROOMY_DEPTH) + 2 * Math.max(0, depth - ROOMY_DEPTH);
-    name.style.paddingLeft = `${Math.min(indent, 240)}px`;
+    name.style.paddingLeft = indentation(levels(depth), levels(this.deepest), "10px");
     const cells = [
       ...[share(node.total), share(node.own), element("span", "time", node.time)],
       ...[name, element("span", "muted", entry.origin)],
@@ -127,6 +136,8 @@ export class Grid {
     if (node === this.selected) row.id = this.rowId;
     if (node.children.length > 0) row.ariaExpanded = String(node.isOpen);
     row.addEventListener("click", (event) => {
+      // The first click replaced the row, so no `dblclick` would reach it.
+      if (event.detail === 2 && event.target !== toggle) return this.actions.onZoom();
       if (event.target === toggle) node.isOpen = !node.isOpen;
       this.select(node);
     });

@@ -1,27 +1,48 @@
 // Brings the page to life: its theme, its tabs, and the parts of each result.
 
+import { keepInAddress } from "./address.js";
 import { find, press } from "./dom.js";
 import { Explorer } from "./explorer.js";
+import { folds } from "./folds.js";
+import { offerPatch } from "./patch.js";
+import { siteFilter } from "./sites.js";
+import { whatIfs } from "./what-ifs.js";
+
+/** @import { Part } from "./address.js" */
+
+const sections = [...document.querySelectorAll("section")];
+const tabs = [...(document.querySelector("nav")?.querySelectorAll("button") ?? [])];
+/** Those of each result that has been shown. @type {Part[][]} */
+const parts = [];
+let openResult = sections.length - 1;
 
 /**
- * Shows the panel that Advisor computed for the chosen what-ifs.
- * @param {Element} box
+ * @param {Element} section
+ * @returns {Part[]}
  */
-function offerWhatIfs(box) {
-  const panels = box.querySelectorAll("template");
-  const selects = [...box.querySelectorAll("select")];
-  box.addEventListener("change", () => {
-    const index = selects.reduce((sum, select) => sum * select.length + select.selectedIndex, 0);
-    find(box, ".panel", HTMLElement).replaceChildren(panels[index].content.cloneNode(true));
-  });
+function setUp(section) {
+  const all = (/** @type {string} */ selector) =>
+    [...section.querySelectorAll(selector)].filter((box) => box instanceof HTMLElement);
+  for (const box of all(".patch")) offerPatch(box);
+  const made = [
+    ...all(".explorer").map((box) => new Explorer(box)),
+    ...all(".what-ifs").map(whatIfs),
+    ...all(".filter").map(siteFilter),
+    folds(section),
+  ];
+  for (const part of made) part.restore(new URLSearchParams());
+  return made;
 }
 
-/** A survey is set up when it is first shown, as only then does it have a size. */
-function exploreWhatIsShown() {
-  for (const box of document.querySelectorAll("section:not([hidden]) .explorer:not(.ready)")) {
-    if (box instanceof HTMLElement) new Explorer(box);
-    box.classList.add("ready");
-  }
+/**
+ * A result is set up when it is first shown, as only then does it have a size.
+ * @param {number} index
+ */
+function showResult(index) {
+  openResult = index;
+  press(tabs, tabs[index]);
+  for (const section of sections) section.hidden = section !== sections[index];
+  parts[index] ??= setUp(sections[index]);
 }
 
 find(document, "#theme", HTMLElement).addEventListener("click", () => {
@@ -31,16 +52,19 @@ find(document, "#theme", HTMLElement).addEventListener("click", () => {
   style.colorScheme = isDark ? "light" : "dark";
 });
 
-const tabs = document.querySelectorAll("nav button");
-for (const tab of tabs) {
-  tab.addEventListener("click", () => {
-    press(tabs, tab);
-    for (const section of document.querySelectorAll("section")) {
-      section.hidden = section.id !== tab.getAttribute("aria-controls");
-    }
-    exploreWhatIsShown();
+for (const [index, tab] of tabs.entries()) tab.addEventListener("click", () => showResult(index));
+
+if (sections.length > 0) {
+  keepInAddress({
+    save: () =>
+      Object.assign(
+        { result: tabs[openResult]?.value },
+        ...parts[openResult].map((it) => it.save()),
+      ),
+    restore(state) {
+      const named = tabs.findIndex((tab) => tab.value === state.get("result"));
+      showResult(named < 0 ? sections.length - 1 : named);
+      for (const part of parts[openResult]) part.restore(state);
+    },
   });
 }
-
-for (const box of document.querySelectorAll(".what-ifs")) offerWhatIfs(box);
-exploreWhatIsShown();

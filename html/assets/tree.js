@@ -88,6 +88,15 @@ export class Tree {
     return this.nodes.filter((node) => node.isMatch);
   }
 
+  /**
+   * @param {Entry} entry
+   * @returns {TreeNode | undefined} Its node with the most time, a root for preference.
+   */
+  nodeOf(entry) {
+    const isOfEntry = (/** @type {TreeNode} */ node) => node.entry === entry;
+    return this.roots.find(isOfEntry) ?? this.nodes.filter(isOfEntry).sort(ORDERS.total)[0];
+  }
+
   /** @returns {TreeNode[]} The rows that are not folded away, from the top. */
   visible() {
     const rows = [];
@@ -112,3 +121,20 @@ export function ancestors(node) {
   for (let above = node.parent; above; above = above.parent) found.push(above);
   return found.reverse();
 }
+
+/**
+ * @param {TreeNode} a
+ * @param {TreeNode} b
+ * @returns {TreeNode | undefined} The deepest node that is, or is above, each of them.
+ */
+export function commonAncestor(a, b) {
+  const wayToA = new Set([...ancestors(a), a]);
+  return [...ancestors(b), b].reverse().find((node) => wayToA.has(node));
+}
+
+/**
+ * What a view of the tree does when the reader picks a node.
+ * @typedef {object} Actions
+ * @property {(node: TreeNode) => void} onSelect
+ * @property {() => void} onZoom To the selected node.
+ */

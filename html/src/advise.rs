@@ -1,14 +1,14 @@
 //! Advice: the ranked loops, the patch, and the evidence for each verdict.
 
 use advisor_report::advise::Report;
+use advisor_report::dependencies::Options;
 use advisor_report::dependencies::words::Words;
-use advisor_report::dependencies::{Options, verdict_name};
 use advisor_report::suitability::times;
 use advisor_report::text::printable;
 use advisor_results::advise::Loop;
 use maud::{Markup, html};
 
-use crate::{Section, dependencies, diff, prose};
+use crate::{Section, dependencies, diff, prose, verdicts};
 
 pub fn advise(report: &Report) -> Section {
     let (record, found) = (report.record, report.found);
@@ -24,7 +24,7 @@ pub fn advise(report: &Report) -> Section {
         @if let Some(patch) = &found.patch {
             article {
                 h2 { "The patch" }
-                (diff::listing(&patch.diff))
+                (diff::listing(&patch.diff, "advisor.patch"))
                 (paragraphs(report.assurances(patch)))
                 (paragraphs(report.how_to_apply(patch)))
             }
@@ -51,7 +51,7 @@ fn table(report: &Report) -> Markup {
                     td.words.folding { (printable(&found.function)) }
                     td.left {
                         @match &found.trace {
-                            Some(site) => (prose::flowing(&verdict_name(site.verdict))),
+                            Some(site) => (verdicts::name(site.verdict)),
                             None => span.muted { "not traced" },
                         }
                     }
@@ -72,7 +72,7 @@ fn steps<'a>(report: &Report<'a>, found: &'a Loop) -> Markup {
                 (prose::remarks(&[], &steps.help))
                 @if let Some(draft) = steps.draft {
                     (prose::remarks(&[advisor_report::advise::words::DRAFT.into()], &[]))
-                    (diff::listing(draft))
+                    (diff::listing(draft, "draft.patch"))
                 }
             }
         }
@@ -85,7 +85,7 @@ fn trace(report: &Report, found: &Loop) -> Markup {
         @if let Some(site) = &found.trace {
             details {
                 summary { "The trace of " code { (printable(&report.place(&found.file, found.line))) } }
-                (dependencies::site(&Words { invocation, site, options }))
+                (dependencies::site(&Words { invocation, site, options }, true))
             }
         }
     }

@@ -1,40 +1,49 @@
 //! Each site's verdict and source, with an arrow from the source of each dependence to its sink.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use advisor_report::dependencies::Options;
 use advisor_report::dependencies::words::{self, Finding, Words};
-use advisor_report::dependencies::{Options, verdict_name};
 use advisor_report::text::{printable, short_path};
-use advisor_results::dependencies::{Access, Dependencies, Problem};
+use advisor_results::dependencies::{Access, Dependencies, Problem, ProblemKind};
 use advisor_results::{Record, Warning};
 use maud::{Markup, html};
 
-use crate::{Section, prose};
+use crate::{Section, prose, verdicts};
 
-/// As in the style sheet.
-const LINE_HEIGHT: usize = 22;
 const HUES: usize = 5;
 /// Arrows take turns in this many lanes.
 const LANES: usize = 8;
-const LANE_WIDTH: usize = 9;
-const GUTTER: usize = (LANES + 2) * LANE_WIDTH;
+/// Further sites start folded to their headlines.
+const MOST_UNFOLDED: usize = 3;
+const KINDS: [(ProblemKind, &str, &str); 3] = [
+    (ProblemKind::Raw, "raw", "read after write: a task reads what an earlier one wrote"),
+    (ProblemKind::War, "war", "write after read: a task overwrites what an earlier one read"),
+    (ProblemKind::Waw, "waw", "write after write: a task overwrites what an earlier one wrote"),
+];
 
 pub fn dependencies(record: &Record, found: &Dependencies, options: &Options) -> Section {
+    let sites = verdicts::WORST_FIRST
+        .into_iter()
+        .flat_map(|verdict| found.sites.iter().filter(move |site| site.verdict == verdict));
     let body = html! {
         (prose::warnings(record))
-        @for site in &found.sites {
-            (self::site(&Words { invocation: &record.invocation, site, options }))
+        @if found.sites.len() > 1 { (verdicts::filter(&found.sites)) }
+        @for (index, site) in sites.enumerate() {
+            @let words = Words { invocation: &record.invocation, site, options };
+            (self::site(&words, index < MOST_UNFOLDED))
         }
         @if let Some(caveat) = words::caveat(found) { p { (caveat) } }
     };
     Section::new(record, body)
 }
 
-pub(crate) fn site(words: &Words) -> Markup {
+pub(crate) fn site(words: &Words, is_open: bool) -> Markup {
     let (site, findings) = (words.site, words.findings());
     html! {
-        article {
-            h2 { (prose::flowing(&verdict_name(site.verdict))) ": " (prose::plain(&words.headline())) }
+        details.site data-verdict=(verdicts::key(site.verdict)) open[is_open] {
+            summary { h2 { (verdicts::name(site.verdict)) ": " (prose::plain(&words.headline())) } }
             @if let Some(statistics) = words.statistics() { p.muted { (statistics) } }
             (listing(words, &findings))
             @for (index, finding) in findings.iter().enumerate() {
@@ -42,11 +51,23 @@ pub(crate) fn site(words: &Words) -> Markup {
                 (prose::remarks(&finding.notes, std::slice::from_ref(&finding.help)))
                 (stacks(words, finding.problem))
             }
+            (legend(&site.problems))
             (gaps(words, words::UNOBSERVED, &site.unobserved))
             (gaps(words, words::NEVER_RAN, &site.never_ran))
             @if let Some(command) = words.inner_loops_command() {
                 p { (words::INNER_LOOPS) }
                 (prose::block(&command))
+            }
+        }
+    }
+}
+
+fn legend(problems: &[Problem]) -> Markup {
+    let occurs = |kind| problems.iter().any(|problem| problem.kind == kind);
+    html! {
+        ul.legend {
+            @for (kind, name, meaning) in KINDS {
+                @if occurs(kind) { li { strong { (name) } " is " (meaning) } }
             }
         }
     }
@@ -102,34 +123,38 @@ fn listing<'a>(words: &Words<'a>, findings: &[Finding<'a>]) -> Markup {
         rows.push(html! {
             .line.marked[!labels.is_empty()] {
                 span { (line) }
-                code { (printable(&text.replace('\t', "    "))) }
-                @for (index, label) in labels { em { (badge(*index)) " " (label) } }
+                div {
+                    code { (printable(&text.replace('\t', "    "))) }
+                    @for (index, label) in labels { " " em { (badge(*index)) " " (label) } }
+                }
             }
         });
     }
     html! {
         @if !rows.is_empty() {
-            .drawn tabindex="0" {
-                svg width=(GUTTER) height=(rows.len() * LINE_HEIGHT) aria-hidden="true" {
-                    @for (lane, (index, source, sink)) in arrows.iter().enumerate() {
-                        (arrow(*index, lane % LANES, row_of[source], row_of[sink]))
-                    }
+            .drawn style={ "--lanes: " (arrows.len().min(LANES)) } {
+                @for (index, row) in rows.iter().enumerate() {
+                    div style={ "grid-area: " (index + 1) " / 2" } { (row) }
                 }
-                div { @for row in rows { (row) } }
+                @for (lane, (index, source, sink)) in arrows.iter().enumerate() {
+                    (arrow(*index, lane % LANES, row_of[source], row_of[sink]))
+                }
             }
         }
     }
 }
 
-/// It leaves a row below its middle and arrives above, so that one within a line shows too.
+/// It spans rows of the listing's grid, so it keeps to its lines when they are folded.
 fn arrow(finding: usize, lane: usize, from_row: usize, to_row: usize) -> Markup {
-    let (from, to) = (from_row * LINE_HEIGHT + 16, to_row * LINE_HEIGHT + 7);
-    let bend = GUTTER - (lane + 2) * LANE_WIDTH;
+    let direction = match to_row.cmp(&from_row) {
+        Ordering::Less => "up",
+        Ordering::Equal => "within",
+        Ordering::Greater => "down",
+    };
+    let (top, bottom) = (from_row.min(to_row) + 1, from_row.max(to_row) + 1);
     html! {
-        g class={ "arrow hue-" (finding % HUES) } {
-            path d=(format!("M{GUTTER} {from}H{bend}V{to}H{}", GUTTER - 6)) {}
-            polygon points=(format!("{GUTTER},{to} {x},{} {x},{}", to - 4, to + 4, x = GUTTER - 7)) {}
-        }
+        div class={ "arrow " (direction) " hue-" (finding % HUES) }
+            style={ "grid-row: " (top) " / " (bottom) "; --lane: " (lane) } { .head {} }
     }
 }
 

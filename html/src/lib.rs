@@ -11,6 +11,7 @@ mod prose;
 mod scaling;
 mod suitability;
 mod survey;
+mod verdicts;
 mod waits;
 
 pub use advise::advise;

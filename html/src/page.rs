@@ -12,7 +12,7 @@ const STYLES: [&str; 3] = [
     include_str!("../assets/charts.css"),
 ];
 /// Each comes after those that it imports.
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 13] = [
     include_str!("../assets/dom.js"),
     include_str!("../assets/figures.js"),
     include_str!("../assets/tree.js"),
@@ -20,6 +20,11 @@ const SCRIPTS: [&str; 8] = [
     include_str!("../assets/flame.js"),
     include_str!("../assets/listing.js"),
     include_str!("../assets/explorer.js"),
+    include_str!("../assets/address.js"),
+    include_str!("../assets/folds.js"),
+    include_str!("../assets/patch.js"),
+    include_str!("../assets/sites.js"),
+    include_str!("../assets/what-ifs.js"),
     include_str!("../assets/main.js"),
 ];
 /// Whatever a symbol or a source line holds, the page can fetch and send nothing.
@@ -64,7 +69,7 @@ pub fn project(results: &[(String, Section)]) -> String {
     let tabs = html! {
         nav aria-label="Results" {
             @for (index, (name, _)) in results.iter().enumerate() {
-                button aria-controls={ "result-" (index) } aria-pressed=(is_open(index)) { (printable(name)) }
+                button value=(printable(name)) aria-controls={ "result-" (index) } aria-pressed=(is_open(index)) { (printable(name)) }
             }
         }
     };

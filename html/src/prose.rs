@@ -28,7 +28,8 @@ pub fn block(text: &str) -> Markup {
 /// A whole text report, with `picture` after its first paragraph.
 pub fn illustrated(report: &str, picture: Markup) -> Markup {
     let (headline, rest) = report.split_once("\n\n").unwrap_or((report, ""));
-    html! { .answer { (block(headline)) } (picture) (block(rest)) }
+    let (figures, answer) = headline.split_once('\n').unwrap_or((headline, ""));
+    html! { .answer { p { (flowing(figures)) } p { (flowing(answer)) } } (picture) (block(rest)) }
 }
 
 fn styled(text: &str, inside: impl Fn(&str) -> Markup) -> Markup {

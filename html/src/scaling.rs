@@ -1,7 +1,7 @@
 //! The chart of the program's speedup against threads. Both scales are logarithmic, so that ideal
 //! scaling is a straight line.
 
-use advisor_report::suitability::{policy_name, times};
+use advisor_report::suitability::{Advice, policy_name, times};
 use advisor_results::suitability::Prediction;
 use maud::{Markup, html};
 
@@ -35,9 +35,10 @@ impl Scales {
 }
 
 /// `predictions` go by thread count, each with the same policies.
-pub fn chart(predictions: &[Prediction], best: &Prediction) -> Markup {
+/// Each of `cases` has a ring, of which only the first is shown.
+pub fn chart(predictions: &[Prediction], cases: &[&Advice]) -> Markup {
     let rows: Vec<_> = predictions.chunk_by(|a, b| a.threads == b.threads).collect();
-    let doublings = || predictions.iter().chain([best]).map(|found| found.program_speedup.log2());
+    let doublings = || cases.iter().map(|case| case.prediction.program_speedup.log2());
     let scales = Scales {
         threads: predictions.last().map_or(1.0, |last| f64::from(last.threads).log2().max(1.0)),
         low: doublings().fold(0.0, f64::min).floor().max(-MOST_DOUBLINGS),
@@ -71,8 +72,10 @@ pub fn chart(predictions: &[Prediction], best: &Prediction) -> Markup {
                         }
                     }
                 }
-                @let (x, y) = scales.point(best);
-                circle.best cx=(x) cy=(y) r="7" {}
+                @for (index, case) in cases.iter().enumerate() {
+                    @let (x, y) = scales.point(&case.prediction);
+                    circle.ring data-case=(index) hidden[index > 0] cx=(x) cy=(y) r="7" {}
+                }
             }
             figcaption {
                 @for (index, first) in policies.iter().enumerate() {

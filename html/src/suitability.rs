@@ -1,8 +1,10 @@
 //! Predictions, with a panel ready for every combination of the what-ifs.
 
-use advisor_report::suitability::{Report, SiteWords, limit_name, policy_name, times};
+use advisor_report::suitability::{
+    Advice, Report, SiteWords, limit_name, policy_name, schedule_name, times,
+};
 use advisor_report::text::printable;
-use advisor_results::suitability::Prediction;
+use advisor_results::suitability::{Prediction, Schedule};
 use maud::{Markup, html};
 
 use crate::{Section, prose, scaling};
@@ -21,10 +23,11 @@ pub fn suitability(choices: &[Choice], reports: &[Report]) -> Section {
         (prose::warnings(record))
         .what-ifs {
             form.toolbar.scripted autocomplete="off" {
+                (case_controls(reports))
                 @for choice in choices {
                     label {
                         (choice.title) " "
-                        select { @for option in &choice.options { option { (option) } } }
+                        select.what-if name=(choice.title) { @for option in &choice.options { option { (option) } } }
                     }
                 }
             }
@@ -35,6 +38,33 @@ pub fn suitability(choices: &[Choice], reports: &[Report]) -> Section {
     Section::new(record, body)
 }
 
+/// These choose among the predictions of a panel.
+fn case_controls(reports: &[Report]) -> Markup {
+    let sites = || reports.iter().flat_map(|report| &report.forecast.sites);
+    let is_predicted = |schedule: &Schedule| {
+        sites().flat_map(|site| &site.predictions).any(|it| it.policy.schedule == *schedule)
+    };
+    let schedules = [Schedule::Static, Schedule::Dynamic, Schedule::Guided];
+    html! {
+        label {
+            "Threads "
+            select name="Threads" {
+                option value="" { "recommended" }
+                @for threads in &reports[0].scenario.threads { option { (threads) } }
+            }
+        }
+        label title="Only OpenMP has a choice of schedules" {
+            "Schedule "
+            select name="Schedule" {
+                option value="" { "fastest" }
+                @for schedule in schedules.into_iter().filter(is_predicted) {
+                    option { (schedule_name(schedule)) }
+                }
+            }
+        }
+    }
+}
+
 fn panel(report: &Report) -> Markup {
     html! {
         @for words in report.site_words() { (site(&words)) }
@@ -43,17 +73,28 @@ fn panel(report: &Report) -> Markup {
     }
 }
 
+/// The script shows the elements of one case, and hides those of the others.
 fn site(words: &SiteWords) -> Markup {
+    let cases: Vec<&Advice> = [&words.recommended].into_iter().chain(&words.alternatives).collect();
     html! {
         article {
-            h2 { (prose::flowing(&words.answer)) }
+            @for (index, Advice { prediction, is_fastest, answer, .. }) in cases.iter().enumerate() {
+                h2 data-case=(index) hidden[index > 0] data-threads=(prediction.threads)
+                    data-schedule=(schedule_name(prediction.policy.schedule))
+                    data-fastest[*is_fastest] { (prose::flowing(answer)) }
+            }
             p.muted { code { (printable(&words.place)) } " " (words.statistics) }
             .beside {
-                (scaling::chart(words.predictions, &words.best))
+                (scaling::chart(words.predictions, &cases))
                 (table(words.predictions))
             }
-            p { (words.losses) }
-            (prose::remarks(&words.notes, &words.help))
+            @for (index, case) in cases.iter().enumerate() {
+                div data-case=(index) hidden[index > 0] {
+                    p { (case.losses) }
+                    (prose::remarks(&[], &case.help))
+                }
+            }
+            (prose::remarks(&words.notes, &[]))
         }
     }
 }

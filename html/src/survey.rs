@@ -37,6 +37,7 @@ fn explorer(figures: &Figures) -> Result<Markup> {
     Ok(html! {
         .explorer.scripted {
             script type="application/json" { (PreEscaped(data)) }
+            .zoom { span aria-live="polite" {} button { "Zoom out" } }
             .flame role="img" aria-label="Flame graph of the top-down tree below" {}
             .toolbar {
                 .views role="group" aria-label="View" {
@@ -62,7 +63,7 @@ fn explorer(figures: &Figures) -> Result<Markup> {
                 span.caveat {}
                 " Arrows move and fold, " kbd { "h" } " goes to the next hot loop, " kbd { "/" }
                 " searches. " kbd { "Enter" } " or a double click zooms the flame graph, and "
-                kbd { "Esc" } " zooms out."
+                kbd { "Esc" } " zooms out and clears the search."
             }
         }
     })

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
@@ -34,7 +34,7 @@ export function sh(script) {
  * @returns {string}
  */
 export function read(name) {
-  return readFileSync(join(folder, name), "utf8");
+  return readFileSync(resolve(folder, name), "utf8");
 }
 
 /**
@@ -69,11 +69,24 @@ export async function open(test, options) {
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => faults.push(message.text()));
-  page.on("request", (request) => request.url() === address || faults.push(request.url()));
+  page.on(
+    "request",
+    (request) => request.url().split("#")[0] === address || faults.push(request.url()),
+  );
   test.after(async () => {
     await page.close();
     assert.deepEqual(faults, []);
   });
   await page.goto(address);
   return page;
+}
+
+/**
+ * @param {import("playwright-core").Locator} locator
+ * @returns {Promise<{x: number, y: number, width: number, height: number}>}
+ */
+export async function boxOf(locator) {
+  const box = await locator.boundingBox();
+  assert.ok(box, `${locator} is not shown`);
+  return box;
 }

@@ -1,62 +1,17 @@
 // The HTML report, as a reader uses it. Its figures are checked against the JSON report's.
+// The files that it imports for their tests run in this process, to share one set of results.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, read, repository, sh, write } from "./harness.js";
-
-const BUILD = "gcc -O2 -g shop.c -o shop";
-const HOSTILE_NAME = "=cmd|</script><img src=x onerror=alert>";
-const SELECTED = '.row[aria-selected="true"]';
-
-sh(`$ADVISOR survey --interval 0.25 --build '${BUILD}' -- ./shop
-    $ADVISOR suitability -- ./shop
-    $ADVISOR dependencies --build '${BUILD}' -- ./shop small`);
-
-/**
- * @param {string} options
- * @returns {any}
- */
-function json(options) {
-  return JSON.parse(sh(`$ADVISOR report ${options} --format json`));
-}
-
-/**
- * @param {string} text
- * @returns {number}
- */
-function lineOf(text) {
-  return (
-    1 +
-    read("shop.c")
-      .split("\n")
-      .findIndex((line) => line.includes(text))
-  );
-}
-
-/**
- * Stores a survey whose tree has the root `main` and `count` other functions, eight to a caller.
- * @param {string} name
- * @param {number} count
- */
-function storeWideSurvey(name, count) {
-  const stored = JSON.parse(read(".advisor/r000-survey/result.json"));
-  const survey = stored.record.findings.survey;
-  const main = survey.scopes.find((/** @type {any} */ scope) => scope.function === "main");
-  const indices = Array.from({ length: count + 1 }, (_, index) => index);
-  survey.scopes = indices.map((index) => ({
-    ...main,
-    function: index ? `f${index}` : HOSTILE_NAME,
-  }));
-  survey.frames = indices.map((scope) => {
-    return { parent: scope ? (scope - 1) >> 3 : null, scope, line: main.line, inlined: false };
-  });
-  survey.tallies = indices.map((frame) => ({
-    thread: 0,
-    frame,
-    cost: { samples: 1, cpu_s: 0.001 },
-  }));
-  write(`${name}/result.json`, JSON.stringify(stored));
-}
+import { open, repository, sh } from "./harness.js";
+import { HOSTILE_NAME, json, lineOf, SELECTED, storeWideSurvey } from "./results.js";
+import "./address.js";
+import "./narrow.js";
+import "./patch.js";
+import "./sites.js";
+import "./waits.js";
+import "./what-ifs.js";
+import "./zoom.js";
 
 test("a survey opens at its hot loop, with the JSON's figures and the source", async (t) => {
   const page = await open(t, "r000");
@@ -162,9 +117,9 @@ test("each what-if shows what the model gives on the command line", async (t) =>
 
 test("an arrow joins the two lines of a dependence", async (t) => {
   const page = await open(t, "r002");
-  const card = page.locator("article", { hasText: "cannot run in parallel" });
-  const arrow = await card.locator(".arrow polygon").first().boundingBox();
-  const shaft = await card.locator(".arrow path").first().boundingBox();
+  const card = page.locator(".site", { hasText: "cannot run in parallel" });
+  const arrow = await card.locator(".arrow.up .head").first().boundingBox();
+  const shaft = await card.locator(".arrow.up").first().boundingBox();
   const sink = await card.locator(".line", { hasText: "/* reads */" }).boundingBox();
   const source = await card.locator(".line", { hasText: "/* writes */" }).boundingBox();
   assert.ok(arrow && shaft && sink && source);

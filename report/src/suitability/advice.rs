@@ -21,8 +21,12 @@ pub fn model_name(model: Model) -> &'static str {
     }
 }
 
+pub fn schedule_name(schedule: Schedule) -> String {
+    format!("{schedule:?}").to_lowercase()
+}
+
 pub fn policy_name(Policy { model, schedule, chunk }: Policy) -> String {
-    let schedule_name = format!("{schedule:?}").to_lowercase();
+    let schedule_name = schedule_name(schedule);
     match (model, chunk) {
         (Model::Openmp, None) => format!("OpenMP's schedule({schedule_name})"),
         (Model::Openmp, Some(chunk)) => format!("OpenMP's schedule({schedule_name},{chunk})"),
@@ -111,7 +115,10 @@ impl Report<'_> {
         losses.sort_by_key(|loss| site_is_limited && loss.0 == Limit::SerialRemainder);
         if losses.is_empty() {
             // All is well at the recommended count, so say what stops the site from going further.
-            let last = forecast.predictions.last().filter(|last| last.threads > best.threads);
+            let is_further = |other: &&Prediction| {
+                other.policy.schedule == best.policy.schedule && other.threads > best.threads
+            };
+            let last = forecast.predictions.iter().rfind(is_further);
             losses.extend(last.map(|last| (last.limit, 0.0)));
         }
         losses.into_iter().map(|(limit, _)| self.remedy(limit, site, best)).collect()

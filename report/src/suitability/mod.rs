@@ -9,9 +9,9 @@ mod summary;
 use advisor_results::Record;
 use advisor_results::suitability::{Forecast, Scenario, Site, SiteForecast, Suitability};
 
-pub use advice::{limit_name, model_name, policy_name};
+pub use advice::{limit_name, model_name, policy_name, schedule_name};
 pub use calibration::calibration;
-pub use site::SiteWords;
+pub use site::{Advice, SiteWords};
 
 /// Stored timings, and what the model made of them under the user's what-ifs.
 pub struct Report<'a> {

@@ -1,8 +1,8 @@
 //! One site in the text report: the answer, the chart, where the rest of the gain goes, and advice.
 
-use advisor_results::suitability::{Prediction, Schedule, Site, SiteForecast};
+use advisor_results::suitability::{Prediction, Schedule, Site, SiteForecast, fastest};
 
-use super::advice::{self, limit_name, policy_name};
+use super::advice::{self, limit_name, policy_name, schedule_name};
 use super::{Report, times};
 use crate::text::{BAD, BOLD, GOOD, count, counted, paragraph, printable, seconds};
 
@@ -12,24 +12,34 @@ const BAR_ENDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"
 /// All that is said of a site that was timed.
 pub struct SiteWords<'a> {
     pub predictions: &'a [Prediction],
-    pub best: Prediction,
-    /// With ANSI styles.
-    pub answer: String,
     pub place: String,
     pub statistics: String,
-    pub losses: String,
     pub notes: Vec<String>,
+    pub recommended: Advice,
+    /// For each of `predictions`.
+    pub alternatives: Vec<Advice>,
+}
+
+/// What is said of one thread count and one policy.
+pub struct Advice {
+    pub prediction: Prediction,
+    /// No other policy is clearly faster on this many threads.
+    pub is_fastest: bool,
+    /// With ANSI styles.
+    pub answer: String,
+    pub losses: String,
     pub help: Vec<String>,
 }
 
 impl SiteWords<'_> {
     pub(super) fn text(&self) -> String {
-        let mut text = format!("{}  --> {}\n", self.answer, printable(&self.place));
+        let Advice { prediction, answer, losses, help, .. } = &self.recommended;
+        let mut text = format!("{answer}  --> {}\n", printable(&self.place));
         text += &paragraph("  ", &self.statistics);
-        text += &format!("\n{}\n", chart(self.predictions, &self.best));
-        text += &paragraph("  ", &self.losses);
+        text += &format!("\n{}\n", chart(self.predictions, prediction));
+        text += &paragraph("  ", losses);
         text.extend(self.notes.iter().map(|note| paragraph("  = note: ", note)));
-        text.extend(self.help.iter().map(|help| paragraph("  = help: ", help)));
+        text.extend(help.iter().map(|help| paragraph("  = help: ", help)));
         text
     }
 }
@@ -41,20 +51,37 @@ impl Report<'_> {
             let best = forecast.best?;
             let hazards =
                 forecast.hazards.iter().filter_map(|hazard| Some(advice::hazard(hazard)?.1));
+            let alternatives = forecast.predictions.iter();
             Some(SiteWords {
                 predictions: &forecast.predictions,
-                best,
-                answer: answer(site, forecast, &best),
                 place: self.place(&site.file, site.line),
                 statistics: self.statistics(site),
-                losses: losses(&best),
                 notes: advice::notes(forecast).into_iter().chain(hazards).collect(),
-                help: self.help(site, forecast, &best),
+                recommended: self.advice(site, forecast, best),
+                alternatives: alternatives.map(|&it| self.advice(site, forecast, it)).collect(),
             })
         });
         let mut words: Vec<_> = words.collect();
-        words.sort_by(|a, b| b.best.program_speedup.total_cmp(&a.best.program_speedup));
+        let gain = |words: &SiteWords| words.recommended.prediction.program_speedup;
+        words.sort_by(|a, b| gain(b).total_cmp(&gain(a)));
         words
+    }
+
+    fn advice(&self, site: &Site, forecast: &SiteForecast, prediction: Prediction) -> Advice {
+        let has_threads = |other: &Prediction| other.threads == prediction.threads;
+        let has_policy = |other: Prediction| other.policy == prediction.policy;
+        let best = forecast.best.filter(has_threads);
+        let rivals = forecast.predictions.iter().copied().filter(has_threads);
+        let is_recommended = best.is_some_and(has_policy);
+        let is_worthwhile =
+            if is_recommended { forecast.is_worthwhile } else { prediction.is_worthwhile() };
+        Advice {
+            prediction,
+            is_fastest: best.or_else(|| fastest(rivals)).is_some_and(has_policy),
+            answer: answer(site, is_worthwhile, &prediction),
+            losses: losses(&prediction),
+            help: self.help(site, forecast, &prediction),
+        }
     }
 
     fn statistics(&self, site: &Site) -> String {
@@ -76,10 +103,10 @@ impl Report<'_> {
     }
 }
 
-fn answer(site: &Site, forecast: &SiteForecast, best: &Prediction) -> String {
+fn answer(site: &Site, is_worthwhile: bool, best: &Prediction) -> String {
     let (name, threads) = (&site.name, counted(best.threads.into(), "thread"));
     let (program, policy) = (times(best.program_speedup), policy_name(best.policy));
-    if forecast.is_worthwhile {
+    if is_worthwhile {
         let text = format!(
             "threading `{name}` would make the program {program} as fast on {threads}, with {policy}"
         );
@@ -99,7 +126,7 @@ fn chart(predictions: &[Prediction], best: &Prediction) -> String {
         predictions.iter().map(|prediction| prediction.program_speedup).fold(2.0, f64::max);
     let heading = |prediction: &Prediction| match prediction.policy.schedule {
         Schedule::Stealing => format!("{:>9}", "Site"),
-        schedule => format!("{:>9}", format!("{schedule:?}").to_lowercase()),
+        schedule => format!("{:>9}", schedule_name(schedule)),
     };
     let headings: String = rows.first().into_iter().copied().flatten().map(heading).collect();
     let mut text = format!("  {BOLD}Threads{headings}  Program{:26}Limit{BOLD:#}\n", "");
