@@ -9,7 +9,7 @@ use advisor_results::advise::{self, Outcome};
 use advisor_results::suitability::Policy;
 use advisor_results::survey::{ScopeKind, Survey};
 use advisor_results::{Language, Warning};
-use advisor_source::{Coverage, Loop, SourceFile, language_of};
+use advisor_source::{Loop, SourceFile, language_of};
 use advisor_survey::SamplerChoice;
 use anyhow::Result;
 
@@ -32,7 +32,8 @@ pub(crate) struct Candidate {
     pub policy: Option<Policy>,
     /// No further trace would tell more.
     pub is_judged: bool,
-    pub coverage: Coverage,
+    /// What its latest trace saw.
+    pub evidence: advisor_plan::evidence::Evidence,
 }
 
 impl Candidate {
@@ -114,6 +115,16 @@ impl Study<'_> {
     pub(crate) fn source(&self, index: usize) -> Option<(&SourceFile, &Loop)> {
         let candidate = &self.candidates[index];
         self.sites.as_ref()?.source(candidate.path()).zip(candidate.code.as_ref())
+    }
+
+    pub(crate) fn target(&self, index: usize) -> Option<advisor_plan::Target<'_>> {
+        let candidate = &self.candidates[index];
+        Some(advisor_plan::Target {
+            index: &self.index,
+            file: candidate.path(),
+            code: candidate.code.as_ref()?,
+            evidence: &candidate.evidence,
+        })
     }
 
     /// Runs the program as the user sees it, and finds the candidates.
@@ -213,6 +224,8 @@ impl Study<'_> {
                 measured_speedup: None,
                 trace: None,
                 attempts: Vec::new(),
+                assumptions: Vec::new(),
+                guards: Vec::new(),
                 outcome: if found.is_threaded {
                     Outcome::AlreadyParallel
                 } else {
@@ -228,7 +241,7 @@ impl Study<'_> {
                 wide_saving: 0.0,
                 policy: None,
                 is_judged: false,
-                coverage: Coverage::All,
+                evidence: Default::default(),
             });
         }
         if self.candidates.is_empty() {

@@ -5,7 +5,7 @@
 //! first, a loop is traced, rewritten, and run against the program as patched so far. One that fails
 //! at any step makes way for the loops inside it.
 //!
-//! A patch holds for the input that ran, and for others as far as the source of its loops shows.
+//! A patch holds on any input for which the assumptions of its plans do.
 
 mod apply;
 mod attempts;
@@ -83,6 +83,8 @@ struct Study<'a> {
     verifier: Verifier<'a>,
     /// The parsed files of all the candidates.
     sites: Option<Sites>,
+    /// All the functions that they may call.
+    index: advisor_source::Index,
     candidates: Vec<Candidate>,
     trace_time_left: Duration,
     /// The patch so far.
@@ -104,6 +106,7 @@ pub fn advise(program: &Program, options: &Options, progress: Progress) -> Resul
         runs: Runs::new(program, options.repeating.clone())?,
         verifier: Verifier::new(program, &options.checks, threads),
         sites: None,
+        index: Default::default(),
         candidates: Vec::new(),
         trace_time_left: Duration::ZERO,
         draft: Draft::default(),

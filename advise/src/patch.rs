@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use advisor_program::{Built, Threading, Variant};
 use advisor_results::advise::Patch;
 use advisor_results::{Language, Warning};
-use advisor_source::Rewrite;
+use advisor_rewrite::Rewrite;
 use anyhow::{Context, Result};
 
 use crate::{Study, diff};
@@ -44,12 +44,8 @@ impl Draft {
         self.changes.iter().map(|change| change.ratio).product()
     }
 
-    pub fn rewrites_in(&self, file: &Path) -> Vec<&Rewrite> {
-        self.changes
-            .iter()
-            .filter(|change| change.file == file)
-            .map(|change| &change.rewrite)
-            .collect()
+    pub fn rewrites(&self) -> Vec<&Rewrite> {
+        self.changes.iter().map(|change| &change.rewrite).collect()
     }
 
     pub fn tolerance(&self) -> Option<f64> {
@@ -72,25 +68,17 @@ impl Study<'_> {
     /// `None` if two of the changes overlap.
     fn files(&self, draft: &Draft) -> Option<Files> {
         let mut files = Files::new();
-        for change in &draft.changes {
-            if !files.contains_key(&change.file) {
-                let (source, unit) = (self.source(change.index)?.0, self.unit_of(&change.file)?);
-                let rewritten = source.rewritten(&draft.rewrites_in(&change.file))?;
-                // Rustfmt's layout is taken for the new code, if the code that it replaces had that.
-                let format = |contents: &[u8]| unit.formatted(&change.file, contents);
-                let formatted = (source.language() == Language::Rust).then(|| {
-                    diffy::merge_bytes(
-                        &format(source.bytes())?,
-                        source.bytes(),
-                        &format(&rewritten)?,
-                    )
+        for (path, rewritten) in advisor_rewrite::rewritten(&self.index, &draft.rewrites())? {
+            let (source, unit) = (self.index.file(&path)?, self.unit_of(&path)?);
+            // Rustfmt's layout is taken for the new code, if the code that it replaces had that.
+            let format = |contents: &[u8]| unit.formatted(&path, contents);
+            let formatted = (source.language() == Language::Rust).then(|| {
+                diffy::merge_bytes(&format(&source.bytes)?, &source.bytes, &format(&rewritten)?)
                     .ok()
-                });
-                files.insert(
-                    change.file.clone(),
-                    (source.bytes().to_vec(), formatted.flatten().unwrap_or(rewritten)),
-                );
-            }
+            });
+            files.insert(path, (source.bytes.clone(), formatted.flatten().unwrap_or(rewritten)));
+        }
+        for change in &draft.changes {
             if let Threading::Manifest(path, contents) = &change.threading {
                 files.insert(path.clone(), (fs::read(path).ok()?, contents.clone()));
             }
@@ -170,7 +158,7 @@ impl Study<'_> {
         let directive = |file: &PathBuf| {
             Some((
                 file.display().to_string(),
-                advisor_source::first_directive(&fs::read(file).ok()?)?,
+                advisor_rewrite::first_directive(&fs::read(file).ok()?)?,
             ))
         };
         if let Some((file, line)) = files.into_iter().find_map(directive) {

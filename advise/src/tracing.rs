@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use advisor_dependencies::{TimeLimit, Traced};
+use advisor_plan::evidence::Evidence;
 use advisor_program::{Running, Variant, temp_dir};
 use advisor_results::Warning;
-use advisor_results::advise::{Doubt, Obstacle, Outcome};
+use advisor_results::advise::{Doubt, DoubtCause, Obstacle, Outcome};
 use advisor_results::dependencies::{Cure, Remedy, Site, Verdict};
-use advisor_source::{Coverage, SourceFile};
+use advisor_source::SourceFile;
 use anyhow::Result;
 
 use crate::choice::is_inside;
@@ -29,6 +30,14 @@ fn is_promise(verdict: Verdict) -> bool {
     matches!(verdict, Verdict::Independent | Verdict::Fixable)
 }
 
+/// Whether a longer trace could remove it.
+fn may_yield(obstacle: &Obstacle) -> bool {
+    matches!(
+        obstacle,
+        Obstacle::Doubt(Doubt { cause: DoubtCause::NeverRan | DoubtCause::DataSubscript, .. })
+    )
+}
+
 fn make_unknown(site: &mut Site, warning: Warning) {
     site.unobserved.push(warning);
     site.verdict = Verdict::Unknown;
@@ -39,6 +48,8 @@ impl Study<'_> {
         let all: Vec<_> = (0..self.candidates.len())
             .filter(|&index| self.candidates[index].is_open() && !self.is_short(index))
             .collect();
+        let files: Vec<_> = self.candidates.iter().map(|candidate| candidate.path()).collect();
+        self.index = advisor_program::index_of(&self.serial.units, &files, true);
         if all.is_empty() {
             return Ok(());
         }
@@ -60,6 +71,7 @@ impl Study<'_> {
         if is_known
             && has_inner
             && let Err(obstacle) = self.rewrites(index)
+            && !may_yield(&obstacle)
         {
             self.candidates[index].stored.outcome = Outcome::ByHand(obstacle);
             return Ok(());
@@ -95,14 +107,18 @@ impl Study<'_> {
         if let Some(args) = &self.options.trace_args {
             traced.marked.built.launches.iter_mut().for_each(|launch| launch.args.clone_from(args));
         }
-        // A program that can end by itself soon is spared being killed.
-        let grace = Duration::from_secs_f64(1.5 * self.found.advice.serial_s + 0.2);
+        traced.index = Some(&self.index);
         self.runs.begin()?;
+        // A program that works on the user's own files is spared being killed, if it can end soon.
+        let grace =
+            if self.runs.contained().is_some() { 0.0 } else { 1.5 * self.found.advice.serial_s };
+        let grace = Duration::from_secs_f64(grace + 0.2);
         let start = Instant::now();
         let checked = traced
             .check(Some(TimeLimit { tracing: limit, grace: Some(grace) }), &mut |command| {
                 self.runs.connect(command)
             })?;
+        self.runs.end()?;
         self.verifier.outputs_are_stale = true;
         self.trace_time_left = self.trace_time_left.saturating_sub(start.elapsed().min(limit));
         let sites = &checked.dependencies.sites;
@@ -111,9 +127,13 @@ impl Study<'_> {
                 sites.iter().map(|site| (site.name.as_str(), site.file.as_str(), site.line)),
             );
             match found {
-                Some(found) => {
-                    self.record(index, sites[found].clone(), checked.ran_out_of_time, is_last)
-                }
+                Some(found) => self.record(
+                    index,
+                    sites[found].clone(),
+                    checked.evidence[found].clone(),
+                    checked.ran_out_of_time,
+                    is_last,
+                ),
                 None => self.candidates[index].stored.outcome = Outcome::NotTimed,
             }
         }
@@ -133,7 +153,14 @@ impl Study<'_> {
         Ok(())
     }
 
-    fn record(&mut self, index: usize, mut site: Site, was_cut: bool, is_last: bool) {
+    fn record(
+        &mut self,
+        index: usize,
+        mut site: Site,
+        evidence: Evidence,
+        was_cut: bool,
+        is_last: bool,
+    ) {
         let is_whole = !was_cut
             || (self.options.trace_args.is_none()
                 && self.timed(index).is_some_and(|timed| {
@@ -141,11 +168,6 @@ impl Study<'_> {
                         && site.instances >= timed.instances
                         && site.tasks > 1000
                 }));
-        let coverage = match site.instances {
-            _ if is_whole => Coverage::All,
-            0 | 1 => Coverage::PartOfAnInstance,
-            _ => Coverage::SomeInstances,
-        };
         // A cut trace has to presume that scratch space is read later.
         let is_serial = site.problems.iter().any(|problem| {
             problem.cure.remedy() == Remedy::None
@@ -153,7 +175,8 @@ impl Study<'_> {
         });
         let is_only_cut = site.unobserved.iter().all(|warning| warning.code == "limit");
         let candidate = &mut self.candidates[index];
-        (candidate.coverage, candidate.is_judged) = (coverage, is_last || is_serial || is_whole);
+        candidate.evidence = Evidence { is_whole, ..evidence };
+        candidate.is_judged = is_last || is_serial || is_whole;
         let may_stand = was_cut
             && candidate.is_judged
             && is_only_cut
@@ -163,7 +186,7 @@ impl Study<'_> {
             site.verdict = Verdict::Unknown;
         }
         if may_stand {
-            match self.doubt(index, &site).filter(|_| !is_whole) {
+            match (!is_whole).then(|| self.doubt(index)).flatten() {
                 Some(doubt) => {
                     let message = format!(
                         "the tasks that were not traced may depend on each other here: {}",
@@ -188,26 +211,18 @@ impl Study<'_> {
         self.candidates[index].stored.trace = Some(site);
     }
 
-    /// The files of the branches that never ran, but for those that the candidates are in.
-    fn other_sources(&self, site: &Site) -> BTreeMap<PathBuf, SourceFile> {
-        let files: std::collections::BTreeSet<_> = branches(site)
-            .map(|(file, _)| file)
-            .filter(|file| self.sites.as_ref().is_none_or(|sites| sites.source(file).is_none()))
-            .collect();
-        let parse = |file: &Path| {
-            Some((file.to_owned(), self.unit_of(file)?.parse(&[file.to_owned()]).ok()?.pop()?))
-        };
-        files.into_iter().filter_map(parse).collect()
-    }
-
-    /// What the source shows that could go wrong beyond what the trace saw.
-    pub(crate) fn doubt(&self, index: usize, site: &Site) -> Option<Doubt> {
-        let ((source, code), others) = (self.source(index)?, self.other_sources(site));
-        let parsed = |(file, line): (&Path, u32)| {
-            Some((self.sites.as_ref()?.source(file).or(others.get(file))?, line))
-        };
-        let never_ran: Vec<_> = branches(site).filter_map(parsed).collect();
-        source.doubt(code, &site.problems, &never_ran, self.candidates[index].coverage)
+    /// What the source shows that the tasks which were not traced could do differently.
+    fn doubt(&self, index: usize) -> Option<Doubt> {
+        match self.target(index)?.with_plans(|plan| Ok(plan.unproven_subscript().cloned())) {
+            Ok(doubts) => doubts.into_iter().flatten().next(),
+            // These are reasons against a patch, and no sign of a dependence.
+            Err(Obstacle::Doubt(doubt)) => {
+                (![DoubtCause::Throws, DoubtCause::ThreadLocal, DoubtCause::Ends]
+                    .contains(&doubt.cause))
+                .then_some(doubt)
+            }
+            Err(_) => None,
+        }
     }
 
     /// Finds out whether the full-size run reaches branches that the smaller, traced one did not.
@@ -227,12 +242,8 @@ impl Study<'_> {
             return Ok(());
         }
         self.begin(Stage::Probing)?;
-        let others: BTreeMap<_, _> = traces().flat_map(|site| self.other_sources(site)).collect();
         let edit = |(file, lines): (&&Path, &Vec<_>)| {
-            Some((
-                file.to_path_buf(),
-                self.sites.as_ref()?.source(file).or(others.get(*file))?.with_probes(lines),
-            ))
+            Some((file.to_path_buf(), self.index.file(file)?.with_probes(lines)))
         };
         let edits: Option<Vec<_>> = probes.iter().map(edit).collect();
         let variant = |edits| Variant {
@@ -254,6 +265,7 @@ impl Study<'_> {
             self.runs.connect(&mut command)?;
             Running::spawn(command)?.wait()?;
         }
+        self.runs.end()?;
         for &index in indices {
             let Some(site) = self.candidates[index]
                 .stored
@@ -279,11 +291,6 @@ impl Study<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Why a loop with a good verdict must still not be patched.
-    pub(crate) fn obstacle(&self, index: usize) -> Option<Obstacle> {
-        self.doubt(index, self.candidates[index].stored.trace.as_ref()?).map(Obstacle::Doubt)
     }
 }
 

@@ -4,7 +4,7 @@ use advisor_program::{BuildFailed, Threading, fetched_package};
 use advisor_results::advise::{Obstacle, Outcome, Rejection};
 use advisor_results::dependencies::Verdict;
 use advisor_results::suitability::{Model, Scenario};
-use advisor_source::{Request, Rewrite};
+use advisor_rewrite::{Request, Rewrite};
 use anyhow::{Context, Result};
 
 use crate::patch::Change;
@@ -41,12 +41,15 @@ impl Study<'_> {
     /// The loop inside this one, if this has too few tasks and OpenMP could take both as one.
     pub(crate) fn collapse_partner(&self, index: usize) -> Option<usize> {
         let ((source, code), timed) = (self.source(index)?, self.timed(index)?);
-        let inner = source.collapsible(code).filter(|_| {
+        let outer = *self.index.loops_at(source.path(), code.start, code.end).first()?;
+        let inner = advisor_rewrite::collapsible(outer)?.positions();
+        let inner = Some(inner).filter(|_| {
             timed.tasks < timed.instances * TASKS_FOR_EACH_THREAD * self.aimed_threads()
         })?;
-        self.candidates
-            .iter()
-            .position(|other| other.path() == source.path() && other.code.as_ref() == Some(&inner))
+        self.candidates.iter().position(|other| {
+            other.path() == source.path()
+                && other.code.as_ref().is_some_and(|code| inner == (code.start..code.end))
+        })
     }
 
     /// The partner, if its trace allows that too.
@@ -55,17 +58,17 @@ impl Study<'_> {
             let candidate = &self.candidates[inner];
             candidate.is_judged
                 && matches!(candidate.stored.verdict(), Verdict::Independent | Verdict::Fixable)
-                && self.obstacle(inner).is_none()
+                && self
+                    .target(index)
+                    .zip(self.target(inner))
+                    .is_some_and(|(outer, inner)| outer.covers(inner))
         })
     }
 
     pub(crate) fn rewrites(&self, index: usize) -> Result<Vec<Rewrite>, Obstacle> {
         let candidate = &self.candidates[index];
-        let problems = |index: usize| {
-            self.candidates[index].stored.trace.as_ref().map(|site| &site.problems[..])
-        };
-        let (Some((source, target)), Some(policy), Some(timed)) =
-            (self.source(index), candidate.policy, self.timed(index))
+        let (Some(target), Some(policy), Some(timed)) =
+            (self.target(index), candidate.policy, self.timed(index))
         else {
             return Err(Obstacle::Form);
         };
@@ -78,22 +81,19 @@ impl Study<'_> {
         let min_len = min_len.filter(|&length| {
             policy.model == Model::Rayon && timed.mean_task_s < SHORT_TASK_S && length >= 16
         });
-        source.rewrites(Request {
-            target,
-            problems: problems(index).unwrap_or_default(),
+        let request = Request {
             schedule: policy.schedule,
             chunk: policy.chunk.or(min_len),
-            collapse: self.collapses_with(index).and_then(problems),
-            beside: &self.draft.rewrites_in(candidate.path()),
-        })
+            collapses: self.collapses_with(index).is_some(),
+            beside: &self.draft.rewrites(),
+        };
+        advisor_rewrite::rewrites(target, request)
     }
 
     pub(crate) fn try_loop(&mut self, index: usize) -> Result<()> {
-        self.candidates[index].stored.outcome = match (self.rewrites(index), self.obstacle(index)) {
-            (Err(obstacle @ Obstacle::Exit { .. }), _)
-            | (_, Some(obstacle))
-            | (Err(obstacle), _) => Outcome::ByHand(obstacle),
-            (Ok(rewrites), None) => self.try_rewrites(index, rewrites)?,
+        self.candidates[index].stored.outcome = match self.rewrites(index) {
+            Ok(rewrites) => self.try_rewrites(index, rewrites)?,
+            Err(obstacle) => Outcome::ByHand(obstacle),
         };
         Ok(())
     }
@@ -106,8 +106,8 @@ impl Study<'_> {
         let is_ours = |path: &std::path::Path| {
             diff::relative(path).is_some() && fetched_package(path).is_none()
         };
-        let is_patchable =
-            is_ours(&file) && !matches!(&threading, Threading::Manifest(path, _) if !is_ours(path));
+        let is_patchable = rewrites.iter().flat_map(Rewrite::files).all(is_ours)
+            && !matches!(&threading, Threading::Manifest(path, _) if !is_ours(path));
         let change = |rewrite: Rewrite| Change {
             index,
             file: file.clone(),
@@ -165,6 +165,8 @@ impl Study<'_> {
                     }
                     draft.changes.last_mut().into_iter().for_each(|last| last.ratio = ratio);
                     self.draft = crate::patch::Draft { built: Some(built), ..draft };
+                    let stored = &mut self.candidates[index].stored;
+                    (stored.assumptions, stored.guards) = (rewrite.assumptions, rewrite.guards);
                     return Ok(Outcome::Patched { form: rewrite.form });
                 }
                 Err(failure) => {

@@ -4,8 +4,8 @@
 //! The program is rebuilt with markers, and runs natively up to a site. From there its machine code
 //! is translated so that it records every address that it touches, and Advisor checks those against
 //! shadow memory on another core. So the tracer sees what the processor does, also in the standard
-//! libraries, in vector and atomic instructions, and in system calls. The source then tells which
-//! variable a conflict is about and whether it has a remedy.
+//! libraries, in vector and atomic instructions, and in system calls. The `plan` crate then tells
+//! which variable a conflict is about and whether it has a remedy.
 //!
 //! A verdict holds for the input that ran. What signal handlers and other threads do is not seen.
 
@@ -20,11 +20,12 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
+use advisor_plan::evidence::Evidence;
 use advisor_program::{Marked, Program, Role, Sites, Streams, Variant, runtime};
 use advisor_results::Warning;
 use advisor_results::dependencies::Dependencies;
 use advisor_results::suitability::Traffic;
-use advisor_source::Marks;
+use advisor_source::{Index, Marks};
 use anyhow::{Result, ensure};
 
 use observation::Observation;
@@ -40,6 +41,8 @@ pub struct TimeLimit {
 
 pub struct Checked {
     pub dependencies: Dependencies,
+    /// For each site, what a plan needs of its trace.
+    pub evidence: Vec<Evidence>,
     pub warnings: Vec<Warning>,
     pub exit_code: i32,
     pub ran_out_of_time: bool,
@@ -47,7 +50,8 @@ pub struct Checked {
 
 /// A traced build, ready to run.
 pub struct Traced<'a> {
-    sites: &'a Sites,
+    /// Without one, the sources of the code that ran are read after the trace.
+    pub index: Option<&'a Index>,
     pub marked: Marked,
     /// Later instances of an outermost site run unchecked.
     pub instance_limit: Option<u64>,
@@ -55,7 +59,7 @@ pub struct Traced<'a> {
 
 impl<'a> Traced<'a> {
     /// Builds the program for tracing, once each of its compilers has passed the canary.
-    pub fn build(program: &Program, sites: &'a Sites) -> Result<Self> {
+    pub fn build(program: &Program, sites: &Sites) -> Result<Self> {
         ensure!(
             cfg!(target_arch = "x86_64"),
             "Advisor can only trace x86-64 programs; run this on such a machine"
@@ -65,14 +69,14 @@ impl<'a> Traced<'a> {
         Ok(traced)
     }
 
-    fn build_unproven(program: &Program, sites: &'a Sites) -> Result<Self> {
+    fn build_unproven(program: &Program, sites: &Sites) -> Result<Self> {
         let variant = Variant {
             c_prelude: Some(include_str!("support/traced.h").to_owned()),
             rust_support: Some(include_str!("support/traced.rs").to_owned()),
             ..Variant::faithful("traced")
         };
         let marked = program.build_marked(sites, Marks::Traced, &variant)?;
-        Ok(Self { sites, marked, instance_limit: None })
+        Ok(Self { index: None, marked, instance_limit: None })
     }
 
     /// Runs the program, and judges each site.
@@ -80,10 +84,11 @@ impl<'a> Traced<'a> {
         let mut plan = Plan::new(&self.marked, time_limit, None);
         plan.instance_limit = self.instance_limit;
         let (exit_code, observation) = self.observe(&plan, streams)?;
-        let (dependencies, warnings) =
-            diagnose::diagnose(&observation, &plan, self.sites, &self.marked);
+        let (dependencies, evidence, warnings) = advisor_source::on_parser_stack(|| {
+            Ok(diagnose::diagnose(&observation, &plan, &self.marked, self.index))
+        })?;
         let ran_out_of_time = observation.stopped_at == Some(trace::TIME_LIMIT);
-        Ok(Checked { dependencies, warnings, exit_code, ran_out_of_time })
+        Ok(Checked { dependencies, evidence, warnings, exit_code, ran_out_of_time })
     }
 
     /// Runs the program through a model of a cache of this size. Returns the traffic of each

@@ -47,7 +47,6 @@ pub struct End {
     pub is_locked: bool,
     /// What this instruction touched when it first ran under this call stack. Absent if its mask
     /// was empty then.
-    #[allow(dead_code)]
     pub first_address: Option<u64>,
 }
 

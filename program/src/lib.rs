@@ -8,6 +8,7 @@
 mod cache;
 mod cargo;
 mod error;
+mod indexed;
 mod marked;
 mod packages;
 mod program;
@@ -23,6 +24,7 @@ pub use advisor_contain::{Change, LaterRun};
 pub use advisor_runtime::Role;
 pub use cache::{cache_dir, runtime, unpack};
 pub use error::{BuildFailed, CannotRun, NoRoom, NotContained};
+pub use indexed::index_of;
 pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};
 pub use packages::fetched_package;
 pub use program::{Built, Program};

@@ -39,8 +39,42 @@ pub struct Loop {
     pub measured_speedup: Option<f64>,
     pub trace: Option<dependencies::Site>,
     pub outcome: Outcome,
+    /// What its part of the patch takes for granted.
+    #[serde(default)]
+    pub assumptions: Vec<Assumption>,
+    /// The patch runs it in parallel only if all of these hold.
+    #[serde(default)]
+    pub guards: Vec<String>,
     #[serde(default)]
     pub attempts: Vec<Attempt>,
+}
+
+/// Something that held in the trace, and that the source shows no way to break.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assumption {
+    pub kind: AssumptionKind,
+    /// The variable or the function that it is about, and then any others.
+    pub names: Vec<String>,
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AssumptionKind {
+    NoOverlap,
+    /// The pointers in an array or a list lead to different memory.
+    DistinctPointers,
+    StaysInRow,
+    NoDuplicates,
+    WrittenFirst,
+    FileNamesDiffer,
+    NoLibraryState,
+    NoFailure,
+    NoNan,
+    NotNegative,
+    StackDepth,
+    UnusedAfterError,
 }
 
 /// What became of a loop.
@@ -133,6 +167,20 @@ pub enum DoubtCause {
     MayInsert,
     /// It reads the array that the loop writes, at a distance that the input may change.
     Offset,
+    /// It may touch the same memory as another pointer.
+    Overlap,
+    /// It changes shared state in a way that depends on the order of the iterations.
+    Order,
+    /// It prints, or calls a library that keeps state.
+    Library,
+    /// Its code cannot be found or read.
+    Unresolved,
+    /// It leads to more code than can be followed.
+    TooLarge,
+    /// It changes what the loop goes through, or when it ends.
+    Steers,
+    /// It may end the program while other iterations run.
+    Ends,
 }
 
 impl Loop {

@@ -49,6 +49,13 @@ pub struct Problem {
     pub site_variable: String,
     /// The variable is an array, and the problem is with its elements.
     pub is_element: bool,
+    /// The whole way to it, such as `s->atoms->f`. Older results lack it.
+    #[serde(default)]
+    pub path: String,
+    #[serde(default)]
+    pub storage: Storage,
+    #[serde(default)]
+    pub is_float: bool,
     pub cure: Cure,
     pub source: Access,
     pub sink: Access,
@@ -77,6 +84,25 @@ pub enum ProblemKind {
     MissingTaskBegin,
 }
 
+/// Where a variable lives, which decides the clauses that reach it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Storage {
+    /// A number or a pointer that only the site's own text names.
+    Variable,
+    /// Likewise a whole array that a thread's stack can hold.
+    Array,
+    /// Likewise a struct or a container.
+    Object,
+    /// A field, or memory behind a pointer.
+    #[default]
+    Indirect,
+    /// A global that a callee uses.
+    Global,
+    /// One that a library declares.
+    Library,
+}
+
 /// A remedy with what is needed to spell it out, or the reason why there is none.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -85,8 +111,18 @@ pub enum Cure {
     Private {
         keeps_last: bool,
     },
+    /// Each task leaves it as the next one finds it.
+    Restored,
     Induction {
         step: String,
+    },
+    /// The count of an `Rc`.
+    SharedCount,
+    /// Neighbouring elements share a word.
+    PackedBits,
+    /// A library function returns its own buffer, and this one takes the caller's.
+    Reentrant {
+        function: String,
     },
     CollectAppends,
     CollectOutput,
@@ -156,15 +192,24 @@ pub struct Call {
     pub place: Option<Place>,
 }
 
+impl Problem {
+    /// With all its fields.
+    pub fn full_name(&self) -> &str {
+        if self.path.is_empty() { &self.site_variable } else { &self.path }
+    }
+}
+
 impl Cure {
     pub fn remedy(&self) -> Remedy {
         match self {
             Self::Reduction(_) => Remedy::Reduction,
-            Self::Private { .. } => Remedy::Private,
+            Self::Private { .. } | Self::Restored | Self::PackedBits | Self::Reentrant { .. } => {
+                Remedy::Private
+            }
             Self::Induction { .. } => Remedy::Induction,
             Self::CollectAppends | Self::CollectOutput | Self::CollectItems => Remedy::Collect,
             Self::Copy => Remedy::Copy,
-            Self::Lock => Remedy::Lock,
+            Self::Lock | Self::SharedCount => Remedy::Lock,
             Self::Recurrence
             | Self::LastWriteIsRead
             | Self::HiddenState

@@ -24,7 +24,7 @@ pub struct Position {
 pub struct SourceFile {
     path: PathBuf,
     language: Language,
-    pub(crate) bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     line_starts: Vec<usize>,
     pub(crate) tree: Tree,
     /// Each with its offset.
@@ -51,10 +51,14 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub(crate) fn on_parser_stack<T: Send>(parse: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+/// Runs code that recurses as deep as the source nests.
+pub fn on_parser_stack<T: Send>(parse: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-        parser.spawn_scoped(scope, parse)?.join().ok().context("the parser failed")?
+        let parsing = parser
+            .spawn_scoped(scope, parse)
+            .context("cannot start the parser; check `ulimit -v`")?;
+        parsing.join().ok().context("the parser failed")?
     })
 }
 
@@ -98,11 +102,11 @@ impl SourceFile {
         self.text(self.line_span(line)).trim_end_matches(['\r', '\n']).to_owned()
     }
 
-    pub(crate) fn text(&self, span: Range<usize>) -> String {
+    pub fn text(&self, span: Range<usize>) -> String {
         String::from_utf8_lossy(self.bytes.get(span).unwrap_or_default()).into_owned()
     }
 
-    pub(crate) fn line_span(&self, line: u32) -> Range<usize> {
+    pub fn line_span(&self, line: u32) -> Range<usize> {
         let start_of = |index| self.line_starts.get(index).copied().unwrap_or(self.bytes.len());
         start_of((line as usize).wrapping_sub(1))..start_of(line as usize)
     }
@@ -112,23 +116,23 @@ impl SourceFile {
         self.language != Language::Rust || !continues_character
     }
 
-    pub(crate) fn position(&self, offset: usize) -> Position {
+    pub fn position(&self, offset: usize) -> Position {
         let line = self.line_starts.partition_point(|&start| start <= offset).max(1);
         let before = self.bytes.get(self.line_starts[line - 1]..offset).unwrap_or_default();
         let column = before.iter().filter(|&&byte| self.starts_column(byte)).count() + 1;
         Position { line: line as u32, column: column as u32 }
     }
 
-    pub(crate) fn node(&self, id: NodeId) -> Node<'_> {
+    pub fn node(&self, id: NodeId) -> Node<'_> {
         Node { file: self, id }
     }
 
-    pub(crate) fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
+    pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
         (0..self.tree.entries.len()).map(|id| self.node(id))
     }
 }
 
-pub(crate) fn byte_order_mark_len(bytes: &[u8]) -> usize {
+pub fn byte_order_mark_len(bytes: &[u8]) -> usize {
     let mark = "\u{feff}".as_bytes();
     if bytes.starts_with(mark) { mark.len() } else { 0 }
 }

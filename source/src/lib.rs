@@ -5,21 +5,30 @@
 
 mod annotations;
 mod c;
+mod counting;
 mod edits;
+pub mod effects;
 mod file;
+mod flow;
+mod index;
 mod loops;
 mod marking;
-mod meaning;
-mod rewrite;
+mod places;
 mod rust;
+mod site;
 mod syntax;
-mod tree;
+pub mod tree;
+mod updates;
 
 pub use annotations::annotations_in;
 pub use c::{Unit, parse_unit};
+pub use counting::{Count, Stride};
 pub use edits::ColumnMap;
-pub use file::{Position, SourceFile, language_of};
+pub use file::{Position, SourceFile, byte_order_mark_len, language_of, on_parser_stack};
+pub use index::{Index, Inputs};
 pub use loops::{Function, Loop, LoopKind};
 pub use marking::{MarkedFile, MarkedSite, Marks};
-pub use meaning::{Accumulator, Advance, Branch, Operator, Route, SiteCode, Usage};
-pub use rewrite::{Coverage, Request, Rewrite, first_directive};
+pub use places::Place;
+pub use rust::chain::Chain;
+pub use site::{Branch, SiteCode};
+pub use updates::{Change, Operator, Update, operator_named, redefines};

@@ -94,7 +94,7 @@ impl SourceFile {
 }
 
 impl Node<'_> {
-    pub(crate) fn as_loop(self) -> Option<Loop> {
+    pub fn as_loop(self) -> Option<Loop> {
         let kind = match (self.kind(), self.file.language()) {
             (Kind::Loop(parts), _) => match parts.form {
                 LoopForm::Clauses | LoopForm::Items => LoopKind::For,

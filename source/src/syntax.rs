@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use advisor_results::Language;
 
+use crate::Position;
 use crate::c::skip_trivia;
 use crate::tree::{Kind, LoopParts, Node, Shape, Storage};
 
@@ -52,6 +53,24 @@ impl<'a> Node<'a> {
     /// The function or closure whose stack frame this code runs in.
     pub fn callable(self) -> Option<Self> {
         self.ancestors().find(|node| node.is_callable())
+    }
+
+    /// The outermost function around this node.
+    pub fn function(self) -> Self {
+        self.ancestors().last().unwrap_or(self)
+    }
+
+    pub fn positions(self) -> Range<Position> {
+        self.file.position(self.start())..self.file.position(self.end())
+    }
+
+    /// A statement with its semicolon, which in C may belong to a statement inside it.
+    pub fn full_span(self) -> Range<usize> {
+        let is_closed = self.file.bytes[self.span()].ends_with(b"}");
+        if is_closed && !self.is_rust() && self.kind() != Kind::Assign {
+            return self.span();
+        }
+        self.statement_span()
     }
 
     pub fn last_child(self) -> Option<Self> {

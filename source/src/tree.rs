@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use crate::SourceFile;
 
-pub(crate) type NodeId = usize;
+pub type NodeId = usize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     /// Children: the parameters, then the body.
     Function,
     Closure {
@@ -33,7 +33,8 @@ pub(crate) enum Kind {
     Binary,
     Unary,
     Range,
-    /// Children: the arguments, after the callee if that is a variable.
+    /// Children: the arguments, after the callee if that is a value. In C and C++ such a call has
+    /// no name.
     Call,
     /// Children: the receiver, then the arguments.
     MethodCall,
@@ -52,6 +53,16 @@ pub(crate) enum Kind {
     Goto,
     Label,
     Throw,
+    /// C++'s `try`. Children: its block, then each `Catch`.
+    Attempt,
+    /// Children: the exception's declaration unless it takes any, then the handler.
+    Catch,
+    /// A Rust `const` or `static`, with its value as the child.
+    Item {
+        is_constant: bool,
+    },
+    /// Code that another file supplies through `#include`.
+    Included,
     Asm,
     /// A Rust macro call, with its arguments as children.
     Macro,
@@ -63,7 +74,7 @@ pub(crate) enum Kind {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Storage {
+pub enum Storage {
     Local {
         mutable: bool,
     },
@@ -73,7 +84,7 @@ pub(crate) enum Storage {
 
 /// A loop that comes from a macro may lack parts that it really has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct LoopParts {
+pub struct LoopParts {
     pub form: LoopForm,
     /// The first clause of C's `for`, or the `Declare` of a loop over items.
     pub init: Option<NodeId>,
@@ -83,7 +94,7 @@ pub(crate) struct LoopParts {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum LoopForm {
+pub enum LoopForm {
     /// C's three-clause `for`.
     Clauses,
     /// Rust's `for`, and C++'s range `for`.
@@ -95,7 +106,7 @@ pub(crate) enum LoopForm {
 
 /// As much of a type as matters here. Rust's types are not known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub enum Shape {
     #[default]
     Unknown,
     Integer,
@@ -106,15 +117,76 @@ pub(crate) enum Shape {
     Record,
 }
 
+/// What a callee may do with an argument, going by its declaration.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Passing {
+    #[default]
+    Value,
+    /// A pointer or a reference to something constant.
+    Constant,
+    MutablePointer,
+    MutableReference,
+}
+
+/// What the compiler has resolved about a node, or in Rust what its path spells.
+#[derive(Debug, Clone, Default)]
+pub struct Resolved {
+    /// C and C++: the identity of a function or a global, in every file the same.
+    /// Rust: the path before a name, or the type that a method belongs to.
+    pub symbol: Box<str>,
+    /// Of a function: those that it overrides. Of an expression: the conversions and copies that
+    /// the source does not spell.
+    pub related: Vec<Box<str>>,
+    /// The field that this part of a struct's literal is for.
+    pub member: Box<str>,
+    /// In bytes, or 0 if not known. For a pointer or an array, that of an element.
+    pub size: u32,
+    pub passing: Passing,
+    /// Of a global integer constant.
+    pub value: Option<i64>,
+    /// Where a Rust binding stands in its pattern.
+    pub pattern: Vec<PatternStep>,
+    /// A name that stands for a function, or in Rust a call by such a name.
+    pub is_function: bool,
+    /// A function that has a `this` or a `self`, or a call of one.
+    pub has_receiver: bool,
+    pub is_constructor: bool,
+    pub is_virtual: bool,
+    /// A function's result, a field or a global that is a C++ reference.
+    pub is_reference: bool,
+    pub is_thread_local: bool,
+    /// A bit-field or a member of a union.
+    pub shares_storage: bool,
+    /// Declared in a system header.
+    pub is_library: bool,
+    /// A template as it is written, whose types are not known.
+    pub is_generic: bool,
+    /// A member's initialiser in a constructor.
+    pub initialises: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PatternStep {
+    Field(String),
+    /// Inside `Some` or `Ok`.
+    Wrapped,
+    Tuple(usize),
+    /// `&x`, which copies what is referred to.
+    Copied,
+    /// Some part of a struct, an enum or a slice.
+    Other,
+}
+
 #[derive(Debug, Clone)]
-pub(crate) struct Entry {
+pub struct Entry {
     pub kind: Kind,
     pub span: Range<usize>,
     pub name: String,
-    /// `Record` also marks a C++ function that has a `this`.
     pub shape: Shape,
-    /// The type of a C or C++ variable or field, with its typedefs resolved.
+    /// In C and C++ with typedefs resolved. In Rust a binding's type as it is written, or the
+    /// trait that a method implements.
     pub type_name: String,
+    pub resolved: Resolved,
     /// The `#[cfg]` attributes of a Rust `let`, on one line.
     pub conditions: Box<str>,
     /// The `Binding` that a `Name` refers to, if that is in this file.
@@ -129,7 +201,7 @@ pub(crate) struct Entry {
 
 /// Children come before their parents.
 #[derive(Debug, Default)]
-pub(crate) struct Tree {
+pub struct Tree {
     pub entries: Vec<Entry>,
 }
 
@@ -151,6 +223,7 @@ impl Tree {
             name: name.into(),
             shape: Shape::Unknown,
             type_name: String::new(),
+            resolved: Resolved::default(),
             conditions: Box::default(),
             binding: None,
             discarded: false,
@@ -164,7 +237,7 @@ impl Tree {
 
 /// A node, with the file that it is in.
 #[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
+pub struct Node<'a> {
     pub file: &'a SourceFile,
     pub id: NodeId,
 }
@@ -175,9 +248,31 @@ impl PartialEq for Node<'_> {
     }
 }
 
+impl Eq for Node<'_> {}
+
+impl std::hash::Hash for Node<'_> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.id, std::ptr::from_ref(self.file)).hash(state);
+    }
+}
+
+impl std::fmt::Debug for Node<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "`{}`", self.text().lines().next().unwrap_or_default())
+    }
+}
+
 impl<'a> Node<'a> {
     pub fn entry(self) -> &'a Entry {
         &self.file.tree.entries[self.id]
+    }
+
+    pub fn resolved(self) -> &'a Resolved {
+        &self.entry().resolved
+    }
+
+    pub fn type_name(self) -> &'a str {
+        &self.entry().type_name
     }
 
     pub fn kind(self) -> Kind {

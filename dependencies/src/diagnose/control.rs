@@ -1,10 +1,9 @@
 //! Problems in how a site runs rather than in what it touches: exits, iterators, annotations.
 
+use advisor_plan::{Advance, Analysis};
 use advisor_results::dependencies::{Access, Cure, Problem, ProblemKind, Remedy};
-use advisor_source::Advance;
 
 use super::Case;
-use super::cures::combination;
 use crate::observation::Misuse;
 use crate::trace::MarkPlace;
 
@@ -20,6 +19,9 @@ fn problem(
         variable: variable.to_owned(),
         site_variable: variable.to_owned(),
         is_element: false,
+        path: variable.to_owned(),
+        storage: Default::default(),
+        is_float: false,
         cure,
         source,
         sink,
@@ -34,14 +36,6 @@ fn problem(
 impl Case<'_> {
     fn on_line(&self, line: u32) -> [Access; 2] {
         [(); 2].map(|()| self.at(&self.trace.place.file, line))
-    }
-
-    /// The variable and the line by which the loop finds its next item, unless it can be split.
-    pub(super) fn sequential_advance(&self) -> Option<(String, u32)> {
-        match self.code.as_ref()?.advance(self.trace.iterator_types.iter().map(String::as_str)) {
-            Advance::Sequential { variable, line } => Some((variable, line)),
-            Advance::Splittable => None,
-        }
     }
 
     /// The line and the keyword of each exit that was taken, with how often.
@@ -64,11 +58,19 @@ impl Case<'_> {
         self.trace.early_exits.iter().map(describe).collect()
     }
 
-    pub(super) fn add_control_problems(&self, problems: &mut Vec<Problem>) {
+    pub(super) fn add_control_problems(
+        &self,
+        analysis: Option<&Analysis>,
+        problems: &mut Vec<Problem>,
+    ) {
         let is_sequential = |problem: &Problem| problem.kind == ProblemKind::SequentialIterator;
         let mut traced: Vec<_> =
             problems.extract_if(.., |problem| is_sequential(problem)).collect();
-        let written = self.sequential_advance().map(|(variable, line)| {
+        let sequential = analysis.and_then(|analysis| match analysis.advance() {
+            Advance::Sequential(culprit) => Some((analysis.cursor_name(culprit), culprit.line())),
+            _ => None,
+        });
+        let written = sequential.map(|(variable, line)| {
             problem(
                 ProblemKind::SequentialIterator,
                 &variable,
@@ -96,15 +98,12 @@ impl Case<'_> {
                 count,
             ));
         }
-        for state in self
-            .code
+        for state in analysis
             .iter()
             .filter(|_| self.trace.most_tasks > 1)
-            .flat_map(|code| code.accumulators())
+            .flat_map(|analysis| analysis.accumulators())
         {
-            let cure = state
-                .operator
-                .map_or(Cure::Recurrence, |operator| Cure::Reduction(combination(operator)));
+            let cure = state.cure();
             let count = self.trace.tasks.saturating_sub(self.trace.instances);
             let found =
                 problem(ProblemKind::Raw, &state.variable, cure, self.on_line(state.line), count);

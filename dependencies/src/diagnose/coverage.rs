@@ -49,18 +49,6 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The places of the instructions that ran in each file, in order.
-    pub(super) fn executed(&self) -> Vec<(&'a SourceFile, Vec<Position>)> {
-        let ran = |instructions: &[Instruction]| {
-            instructions
-                .iter()
-                .filter(|found| found.has_run)
-                .map(|found| found.place.position)
-                .collect()
-        };
-        self.files().map(|(file, instructions)| (file, ran(instructions))).collect()
-    }
-
     /// Whether this place is in the site's own function, yet outside the site.
     fn is_beside_site(&self, file: &SourceFile, position: Position) -> bool {
         self.code.as_ref().is_some_and(|code| {
@@ -71,7 +59,7 @@ impl<'a> Case<'a> {
     }
 
     /// The optimiser may move the arithmetic of a later call into the site.
-    fn is_called_beside_site(&self, instruction: &Instruction) -> bool {
+    pub(super) fn is_called_beside_site(&self, instruction: &Instruction) -> bool {
         instruction.inlined_at.as_ref().is_some_and(|call| {
             self.sources
                 .get(&call.file)

@@ -50,7 +50,7 @@ const MAKES_ITEMS: &[&str] = &[
 const STANDARD_STREAMS: &[&str] = &["cout", "cerr", "clog"];
 
 /// Whether one of the library functions on the way to this access has one of `parts` in its name.
-pub fn passes_through(end: &End, parts: &[&str]) -> bool {
+fn passes_through(end: &End, parts: &[&str]) -> bool {
     end.library_frames().iter().any(|frame| parts.iter().any(|part| frame.function.contains(part)))
 }
 

@@ -2,18 +2,19 @@
 
 mod control;
 mod coverage;
-mod cures;
+mod evidence;
 mod libraries;
-mod naming;
 mod sources;
 mod variables;
 
-use advisor_program::{Marked, Sites};
-use advisor_results::dependencies::{Dependencies, Problem, Remedy, Site, Verdict};
+use advisor_plan::Analysis;
+use advisor_plan::evidence::Evidence;
+use advisor_program::Marked;
+use advisor_results::dependencies::{Dependencies, Problem, ProblemKind, Remedy, Site, Verdict};
 use advisor_results::{Language, Warning};
-use advisor_source::{MarkedSite, SiteCode, language_of};
+use advisor_source::{Index, MarkedSite, SiteCode, language_of};
 
-use crate::observation::{Misuse, Observation, SiteTrace};
+use crate::observation::{Conflict, Misuse, Observation, SiteTrace};
 use crate::trace::{MarkPlace, Plan};
 use sources::Sources;
 
@@ -31,19 +32,28 @@ struct Case<'a> {
 pub fn diagnose(
     observation: &Observation,
     plan: &Plan,
-    sites: &Sites,
     marked: &Marked,
-) -> (Dependencies, Vec<Warning>) {
-    let sources = Sources::read(observation, plan, sites, marked);
-    let mut warnings = Vec::new();
-    let mut found = Vec::new();
+    index: Option<&Index>,
+) -> (Dependencies, Vec<Evidence>, Vec<Warning>) {
+    let names = sources::names(observation, plan);
+    let own = if index.is_none() { sources::index(&names, marked) } else { Default::default() };
+    let sources = Sources { names, index: index.unwrap_or(&own) };
+    let (mut warnings, mut found) = (Vec::new(), Vec::new());
     for trace in &observation.sites {
-        let code = plan
-            .site(&trace.place)
-            .and_then(|site| Some(sites.source(trace.place.file.as_ref())?.site_code(site)));
+        let code = plan.site(&trace.place).and_then(|site| {
+            sources.index.site_code(trace.place.file.as_ref(), site).into_iter().next()
+        });
         let case = Case { trace, code, sources: &sources };
+        let conflicts = case.conflicts();
+        let evidence = case.evidence(
+            &conflicts,
+            observation.stopped_at.is_none() && observation.failures.is_empty(),
+        );
+        let analysis = case.code.clone().map(|code| Analysis::new(code, sources.index, &evidence));
         warnings.extend(case.warnings());
-        found.push(case.judge());
+        let site = case.judge(analysis.as_ref(), &conflicts);
+        drop(analysis);
+        found.push((site, evidence));
     }
     for (file, marked) in &marked.files {
         let has_run = |site: &&MarkedSite| {
@@ -64,7 +74,7 @@ pub fn diagnose(
                 Warning::new("not-traced", format!("the site could not be traced: {reason}"))
             });
             unseen.unobserved.extend(reason.map(|warning| warning.at(&place.file, place.line)));
-            found.push(unseen);
+            found.push((unseen, Evidence::default()));
         }
     }
     // What stopped a trace may have hidden instances of any site.
@@ -75,7 +85,7 @@ pub fn diagnose(
         Warning::new("trace-failed", format!("a thread could not be traced: {failure}"))
     });
     let gaps: Vec<_> = stop.into_iter().chain(failures).collect();
-    for site in &mut found {
+    for (site, _) in &mut found {
         site.truncated |= !gaps.is_empty();
         site.unobserved.extend(gaps.iter().cloned());
         for warning in &mut site.unobserved {
@@ -88,7 +98,7 @@ pub fn diagnose(
         site.unobserved.dedup();
         site.verdict = verdict(site);
     }
-    found.sort_by(|left, right| (&left.file, left.line).cmp(&(&right.file, right.line)));
+    found.sort_by(|(left, _), (right, _)| (&left.file, left.line).cmp(&(&right.file, right.line)));
     if let Some(task) = &observation.orphan_task {
         warnings.push(
             Warning::new(
@@ -103,7 +113,8 @@ pub fn diagnose(
         warnings.push(Warning::new("no-sites", advice));
         warnings.extend(gaps);
     }
-    (Dependencies { sites: found }, warnings)
+    let (sites, evidence) = found.into_iter().unzip();
+    (Dependencies { sites }, evidence, warnings)
 }
 
 fn verdict(site: &Site) -> Verdict {
@@ -137,10 +148,12 @@ fn empty_site(place: &MarkPlace) -> Site {
 }
 
 impl Case<'_> {
-    fn judge(&self) -> Site {
+    fn judge(&self, analysis: Option<&Analysis>, conflicts: &[&Conflict]) -> Site {
         let trace = self.trace;
-        let mut problems: Vec<Problem> = self.variable_problems();
-        self.add_control_problems(&mut problems);
+        let mut problems: Vec<Problem> = analysis
+            .map(|analysis| self.variable_problems(analysis, conflicts))
+            .unwrap_or_default();
+        self.add_control_problems(analysis, &mut problems);
         problems.sort_by_key(|problem| {
             (
                 problem.cure.remedy() != Remedy::None,
@@ -160,6 +173,13 @@ impl Case<'_> {
             ..empty_site(&trace.place)
         };
         site.unobserved.extend(libraries::unknown_library_calls(&trace.conflicts));
+        if analysis.is_some_and(Analysis::is_incomplete) && !site.problems.is_empty() {
+            site.problems.retain(|problem| {
+                problem.kind > ProblemKind::SequentialIterator
+                    || problem.kind == ProblemKind::EarlyExit
+            });
+            site.unobserved.push(Warning::new("too-large", "tasks conflict, and the site calls more code than Advisor can follow to tell on what; try a loop inside it"));
+        }
         site.language = self.code.as_ref().map_or(site.language, |code| code.file().language());
         if let Some(code) = &self.code {
             let lines =
@@ -188,6 +208,9 @@ impl Case<'_> {
                 let message = "variables in registers could not be watched here; begin and end the annotation in one function and outside a Rust macro's definition, or use --loop";
                 found.push(Warning::new("unknown-frame", message).at(&place.file, place.line));
             }
+        }
+        if self.code.is_none() && self.trace.conflicts.iter().any(Conflict::is_race) {
+            found.push(Warning::new("no-source", "tasks conflict, and the site's source was not found, so it cannot be told on what; write the annotation in a function's own text"));
         }
         if let Some(error) = self.code.as_ref().and_then(SiteCode::parse_error) {
             found.push(Warning::new("parse-error", format!("libclang could not read all of the function, so variables may have gone unwatched: {error}")));

@@ -4,60 +4,49 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use advisor_program::{Marked, Sites};
+use advisor_program::Marked;
 use advisor_results::dependencies::{Access, Call, Place};
-use advisor_source::{Position, SourceFile};
+use advisor_source::{Index, Position, SourceFile};
 
 use super::Case;
 use crate::observation::{self, Observation, Origin, StackFrame};
 use crate::trace::Plan;
 
 pub struct Sources<'a> {
-    sites: &'a Sites,
-    /// From the names in debug info to those of the build.
-    names: BTreeMap<Arc<Path>, PathBuf>,
-    parsed: BTreeMap<PathBuf, SourceFile>,
+    pub index: &'a Index,
+    pub names: Names,
 }
 
-impl<'a> Sources<'a> {
-    /// A file that cannot be parsed is left out, which leaves its variables without a remedy.
-    pub fn read(observation: &Observation, plan: &Plan, sites: &'a Sites, marked: &Marked) -> Self {
-        let mut names = BTreeMap::new();
-        for instruction in observation
-            .sites
-            .iter()
-            .flat_map(|site| &site.instructions)
-            .filter(|instruction| instruction.has_run)
-        {
-            let file = &instruction.place.file;
-            if !names.contains_key(file) {
-                names.insert(
-                    file.clone(),
-                    plan.compiled(file).map_or_else(|| file.to_path_buf(), Clone::clone),
-                );
-            }
-        }
-        let mut wanted: Vec<_> =
-            names.values().filter(|file| sites.source(file).is_none()).cloned().collect();
-        let mut units: Vec<_> = marked.built.units.iter().collect();
-        // A header is read through a unit that has to be parsed anyway, if there is one.
-        units.sort_by_key(|unit| !wanted.contains(&unit.main_file));
-        let mut parsed = BTreeMap::new();
-        for unit in units {
-            let files: Vec<_> = wanted.extract_if(.., |file| unit.files.contains(file)).collect();
-            parsed.extend(
-                unit.parse(&files).into_iter().flatten().map(|file| (file.path().to_owned(), file)),
+/// From the names in debug info of the files that ran to those of the build.
+pub type Names = BTreeMap<Arc<Path>, PathBuf>;
+
+pub fn names(observation: &Observation, plan: &Plan) -> Names {
+    let mut names = Names::new();
+    let instructions = observation.sites.iter().flat_map(|site| &site.instructions);
+    for file in instructions.filter(|found| found.has_run).map(|found| &found.place.file) {
+        if !names.contains_key(file) {
+            names.insert(
+                file.clone(),
+                plan.compiled(file).map_or_else(|| file.to_path_buf(), Clone::clone),
             );
         }
-        Self { sites, names, parsed }
     }
+    names
+}
 
-    fn name<'s>(&'s self, file: &'s Path) -> &'s Path {
+/// A file that cannot be parsed is left out, which leaves its variables without a remedy.
+pub fn index(names: &Names, marked: &Marked) -> Index {
+    let wanted: Vec<_> = names.values().chain(marked.files.keys()).map(PathBuf::as_path).collect();
+    advisor_program::index_of(&marked.built.units, &wanted, false)
+}
+
+impl Sources<'_> {
+    pub fn name<'s>(&'s self, file: &'s Path) -> &'s Path {
         self.names.get(file).map_or(file, PathBuf::as_path)
     }
 
     pub fn get(&self, file: &Path) -> Option<&SourceFile> {
-        self.sites.source(self.name(file)).or_else(|| self.parsed.get(self.name(file)))
+        self.index.file(self.name(file))
     }
 
     pub fn place(&self, place: &observation::Place) -> Place {

@@ -47,6 +47,13 @@ impl Report<'_> {
                 "predictions": what_ifs,
                 "outcome": outcome_name(&found.outcome),
                 "reason": steps.as_ref().map_or_else(|| self.reason(found), |steps| steps.why.clone()),
+                "guards": found.guards,
+                "assumptions": found.assumptions.iter().map(|assumption| json!({
+                    "kind": assumption.kind,
+                    "message": super::assumption_message(assumption),
+                    "file": assumption.file,
+                    "line": assumption.line,
+                })).collect::<Vec<_>>(),
                 "help": steps.map(|steps| steps.help).unwrap_or_default(),
                 "candidate": candidate(found).map(|attempt| &attempt.path),
                 "attempts": attempts_json(found),

@@ -1,5 +1,6 @@
 //! Reports of `advisor advise`.
 
+mod assumptions;
 mod data;
 mod patch;
 mod text;
@@ -9,6 +10,7 @@ use advisor_results::Record;
 use advisor_results::advise::{Advice, Loop};
 use advisor_results::suitability::{Combined, Site};
 use anyhow::{Result, ensure};
+pub use assumptions::assumption_message;
 
 pub struct Report<'a> {
     pub record: &'a Record,

@@ -175,6 +175,23 @@ impl<'a> Report<'a> {
             DoubtCause::Offset => {
                 "reads the array that the loop writes, at a distance that may be too short with another input; make sure that the two parts cannot overlap"
             }
+            DoubtCause::Overlap => {
+                "may touch the same memory as another pointer of the loop, since the program can make them share a block; give them separate blocks"
+            }
+            DoubtCause::Order => {
+                "changes shared state in a way that depends on the order of the iterations"
+            }
+            DoubtCause::Library => {
+                "prints, or calls a library that keeps state, so the order of the calls matters; move it out of the loop"
+            }
+            DoubtCause::Unresolved => {
+                "runs code that Advisor cannot read, such as assembly or a function that libclang did not parse"
+            }
+            DoubtCause::TooLarge => "calls more code than Advisor can follow",
+            DoubtCause::Steers => "changes what the loop goes through, or when it ends",
+            DoubtCause::Ends => {
+                "may end the program while later iterations have already run; note the event in a variable, and act on it after the loop"
+            }
             DoubtCause::OtherElement => {
                 "reads an element that a task which was not traced may write"
             }
@@ -213,7 +230,7 @@ impl<'a> Report<'a> {
             .map(|finding| {
                 format!(
                     "`{}` ({}): {}",
-                    finding.problem.site_variable,
+                    finding.problem.full_name(),
                     self.place(&finding.problem.sink.place.file, finding.problem.sink.place.line),
                     finding.help
                 )
@@ -224,6 +241,10 @@ impl<'a> Report<'a> {
             Outcome::ByHand(
                 obstacle @ (Obstacle::Elsewhere { draft } | Obstacle::Manifest { draft }),
             ) => (self.obstacle(found, obstacle), Some(draft.as_str())),
+            // Until the doubt is settled, a directive alone would be wrong.
+            Outcome::ByHand(obstacle @ Obstacle::Doubt(_)) => {
+                (self.obstacle(found, obstacle), None)
+            }
             Outcome::ByHand(obstacle) => {
                 help.push(match found.language {
                     Language::Rust => {
@@ -262,6 +283,18 @@ impl<'a> Report<'a> {
         for found in
             self.found.loops.iter().filter(|found| matches!(found.outcome, Outcome::Patched { .. }))
         {
+            let place = self.place(&found.file, found.line);
+            if !found.guards.is_empty() {
+                lines
+                    .push(format!("{place} runs serially unless `{}`.", found.guards.join(" && ")));
+            }
+            lines.extend(found.assumptions.iter().map(|assumption| {
+                format!(
+                    "{place} assumes that {} ({}).",
+                    super::assumption_message(assumption),
+                    self.place(&assumption.file, assumption.line)
+                )
+            }));
             if let Some((site, timed)) =
                 found.trace.as_ref().filter(|site| site.truncated).zip(self.timed(found))
             {
@@ -271,7 +304,7 @@ impl<'a> Report<'a> {
                 ));
             }
         }
-        lines.push("This holds for the input that ran: test the patch on others.".into());
+        lines.push("The checks hold for the input that ran: test the patch on others too.".into());
         lines
     }
 
@@ -295,7 +328,7 @@ impl<'a> Report<'a> {
 }
 
 fn blocker(problem: &Problem) -> String {
-    let name = &problem.site_variable;
+    let name = problem.full_name();
     match problem.kind {
         ProblemKind::EarlyExit => format!("`{name}` leaves it early"),
         ProblemKind::SequentialIterator => format!("`{name}` decides what comes next"),

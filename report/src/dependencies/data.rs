@@ -25,6 +25,7 @@ pub fn json(record: &Record, found: &Dependencies, options: &Options) -> Result<
             "kind": problem.kind,
             "variable": problem.variable,
             "site_variable": problem.site_variable,
+            "path": problem.full_name(),
             "remedy": problem.cure.remedy(),
             "help": remedies::help(problem, site.language),
             "source": access(&problem.source),

@@ -1,7 +1,7 @@
 //! What to do about a problem, in rayon's terms or OpenMP's.
 
 use advisor_results::Language;
-use advisor_results::dependencies::{Combination, Cure, Problem, ProblemKind};
+use advisor_results::dependencies::{Combination, Cure, Problem, ProblemKind, Storage};
 
 /// What it is called, OpenMP's operator, and rayon's way.
 fn spelling(combination: Combination) -> (&'static str, &'static str, &'static str) {
@@ -20,7 +20,7 @@ fn spelling(combination: Combination) -> (&'static str, &'static str, &'static s
 }
 
 fn reduction(problem: &Problem, combination: Combination, is_rust: bool) -> String {
-    let (name, (what, operator, method)) = (&problem.site_variable, spelling(combination));
+    let (name, (what, operator, method)) = (problem.full_name(), spelling(combination));
     match (combination, is_rust, problem.is_element) {
         (Combination::Flag, true, _) => "tasks only set one value: make it an atomic, or have each task return whether it would".into(),
         (Combination::Flag, false, _) => "tasks only set one value: put `#pragma omp atomic write` before the store".into(),
@@ -28,8 +28,50 @@ fn reduction(problem: &Problem, combination: Combination, is_rust: bool) -> Stri
         (Combination::Witness, false, _) => "it goes with a minimum or maximum: keep both in a struct, with `#pragma omp declare reduction`, preferring the lower index".into(),
         (_, true, false) => format!("{what}: have each task return its part, and combine them with `{method}`"),
         (_, true, true) => format!("{what} in each element: give each thread its own `{name}` with `.fold(…)`, and merge them with `.reduce(…)`"),
-        (_, false, false) => format!("{what}: give each thread its own with `reduction({operator}:{name})`"),
-        (_, false, true) => format!("{what} in each element: give each thread its own with `reduction({operator}:{name}[:LENGTH])`"),
+        (_, false, is_element) => {
+            let what = if is_element { format!("{what} in each element") } else { what.to_owned() };
+            // OpenMP's `min` and `max` start from a finite number, and `atomic` has neither.
+            let is_extreme = matches!(combination, Combination::Min | Combination::Max);
+            let exclusion = if is_extreme || matches!(combination, Combination::And | Combination::Or) { "critical" } else { "atomic" };
+            match problem.storage {
+                Storage::Variable | Storage::Array => {
+                    let caveat = if is_extreme && problem.is_float { ", which starts from the largest finite number, so an infinite result is lost" } else { "" };
+                    format!("{what}: give each thread its own with `reduction({operator}:{name})`{caveat}")
+                }
+                Storage::Object if !is_element => format!("{what}: give each thread a `{name}` of its own, and combine them under `#pragma omp critical`"),
+                _ => format!("{what}: put `#pragma omp {exclusion}` before each update of `{name}`, or give each thread a copy and combine them afterwards"),
+            }
+        }
+    }
+}
+
+/// A clause makes a copy of the variable, which neither a callee nor a pointer would lead to.
+fn scratch(problem: &Problem, keeps_last: bool) -> String {
+    let name = problem.full_name();
+    let last = if keeps_last {
+        "; the code after the loop needs the last iteration's contents, so copy those back"
+    } else {
+        ""
+    };
+    match (&problem.storage, keeps_last) {
+        (Storage::Variable, true) => format!(
+            "a temporary whose last value is used: add `firstprivate({name}) lastprivate({name})`"
+        ),
+        (Storage::Variable, false) => {
+            format!("a temporary: declare it in the loop, or add `private({name})`")
+        }
+        (Storage::Array | Storage::Object, true) => format!(
+            "scratch space whose last contents are used: add `firstprivate({name}) lastprivate({name})`"
+        ),
+        (Storage::Array | Storage::Object, false) => {
+            format!("scratch space: declare it in the loop, or add `firstprivate({name})`")
+        }
+        (Storage::Global, _) => format!(
+            "scratch space that a callee uses: put `#pragma omp threadprivate({name})` after its declaration, or make it a local and pass it on{last}"
+        ),
+        _ => format!(
+            "scratch space: give each thread its own copy of the memory that `{name}` stands for, allocated inside `#pragma omp parallel`{last}"
+        ),
     }
 }
 
@@ -49,24 +91,30 @@ fn by_kind(kind: ProblemKind) -> &'static str {
 }
 
 pub fn help(problem: &Problem, language: Language) -> String {
-    let (name, is_rust) = (&problem.site_variable, language == Language::Rust);
+    let (name, is_rust) = (problem.full_name(), language == Language::Rust);
     let either = |rust: String, c: String| if is_rust { rust } else { c };
     match &problem.cure {
         Cure::Reduction(combination) => reduction(problem, *combination, is_rust),
         Cure::Private { keeps_last: true } => either(
             format!("scratch space whose last value is used: declare `{name}` in the task, and keep the last task's"),
-            format!("scratch space whose last value is used: give each thread its own with `lastprivate({name})`"),
+            scratch(problem, true),
         ),
         Cure::Private { .. } => either(
             format!("scratch space: declare `{name}` in the task, or make one for each thread with `.for_each_init(…)`"),
-            match problem.is_element {
-                true => format!("scratch space: give each thread its own, with `private({name})` for an array, or by allocating it inside `#pragma omp parallel`"),
-                false => format!("a temporary: declare it in the loop, or add `private({name})`"),
-            },
+            scratch(problem, false),
         ),
+        Cure::Restored => either(
+            format!("each iteration leaves `{name}` as it found it: declare it in the task"),
+            format!("each iteration leaves it as it found it: give each thread its own with `firstprivate({name})`"),
+        ),
+        Cure::SharedCount => "tasks only count references: use `Arc` in place of `Rc`".into(),
+        Cure::PackedBits => format!("`{name}` packs its elements into bits, so neighbours share a word: use `std::vector<char>`"),
+        Cure::Reentrant { function } => format!("the library keeps the result in one place for all threads: call `{function}`, which puts it in a variable of yours"),
+        Cure::Induction { step } if problem.is_float => format!("it moves by {step} in each iteration: compute it from the counter, which may change the rounding"),
+        Cure::Induction { step } if !is_rust && problem.storage != Storage::Variable => format!("it moves by {step} in each iteration: compute it from the counter, and pass it to the code that uses it"),
         Cure::Induction { step } => either(
             format!("it moves by {step} in each iteration: compute it from the index that `.enumerate()` gives"),
-            format!("it moves by {step} in each iteration: compute it from the counter, or add `linear({name}:{step})`"),
+            format!("it moves by {step} in each iteration: compute it from the counter, or add `linear({name}:{step}) schedule(static)`"),
         ),
         Cure::CollectAppends => either(
             "an ordered append: have each task return its items, and gather them with `.collect()` or `par_extend`".into(),

@@ -80,7 +80,7 @@ impl<'a> Words<'a> {
         let mut variables: Vec<_> = site
             .problems
             .iter()
-            .map(|problem| (problem.cure.remedy() == Remedy::None, &problem.site_variable))
+            .map(|problem| (problem.cure.remedy() == Remedy::None, problem.full_name()))
             .collect();
         variables.dedup();
         let list = |is_hopeless: bool| {
@@ -113,7 +113,7 @@ impl<'a> Words<'a> {
     pub fn findings(&self) -> Vec<Finding<'a>> {
         let is_about_data = |problem: &Problem| problem.kind <= ProblemKind::Waw;
         let groups = self.site.problems.chunk_by(|a, b| {
-            (&a.site_variable, &a.variable) == (&b.site_variable, &b.variable)
+            (a.full_name(), &a.variable) == (b.full_name(), &b.variable)
                 && a.cure == b.cure
                 && is_about_data(a)
                 && is_about_data(b)
@@ -143,7 +143,7 @@ impl<'a> Words<'a> {
         Finding {
             problems,
             problem,
-            title: format!("`{}`{alias}{accepted}: {kinds}", problem.site_variable),
+            title: format!("`{}`{alias}{accepted}: {kinds}", problem.full_name()),
             labels: labels(problem),
             notes: apart.into_iter().chain(allocated).collect(),
             help: remedies::help(problem, self.site.language),

@@ -8,7 +8,7 @@ use clang_sys::*;
 
 use super::libclang::Cursor;
 use super::{Lowering, skip_trivia};
-use crate::tree::{Kind, NodeId, Shape};
+use crate::tree::{Kind, NodeId, Passing, Resolved, Shape};
 
 /// Longest first, so that the first match is the whole token.
 const OPERATORS: &[&str] = &[
@@ -53,8 +53,8 @@ fn atomic_builtin(cursor: Cursor) -> Option<String> {
     Some(String::from_utf8_lossy(word).into_owned()).filter(|name| name.contains("atomic"))
 }
 
-impl Lowering<'_> {
-    pub(super) fn expression(&mut self, cursor: Cursor) -> Option<NodeId> {
+impl<'unit> Lowering<'_, 'unit> {
+    pub(super) fn expression(&mut self, cursor: Cursor<'unit>) -> Option<NodeId> {
         if !cursor.is_expression_or_statement() {
             return None;
         }
@@ -81,12 +81,17 @@ impl Lowering<'_> {
             (CXCursor_CallExpr, _) => return self.call(cursor, &parts),
             (CXCursor_DeclRefExpr, _) => return self.mention(cursor),
             (CXCursor_CXXThisExpr, _) => (Kind::Name, "this".into()),
-            (CXCursor_MemberRefExpr, []) => {
-                let this = self.tree.add(Kind::Name, "this", span.clone(), Vec::new());
-                let node = self.tree.add(Kind::Field, self.member_name(cursor), span, vec![this]);
+            (CXCursor_MemberRefExpr, _) => {
+                let member = cursor.referenced();
+                if member.is_some_and(|member| member.kind() == CXCursor_VarDecl) {
+                    return self.mention(cursor);
+                }
+                let owner = parts.first().and_then(|&owner| self.node(owner));
+                let owner = owner.unwrap_or_else(|| self.this(span.start));
+                let node = self.tree.add(Kind::Field, self.member_name(cursor), span, vec![owner]);
+                member.into_iter().for_each(|member| self.describe_member(node, member));
                 return Some(self.typed(node, cursor));
             }
-            (CXCursor_MemberRefExpr, _) => (Kind::Field, self.member_name(cursor)),
             (CXCursor_IntegerLiteral..=CXCursor_CharacterLiteral, _)
             | (
                 CXCursor_CXXBoolLiteralExpr | CXCursor_CXXNullPtrLiteralExpr | CXCursor_UnaryExpr,
@@ -123,37 +128,120 @@ impl Lowering<'_> {
             _ => (Kind::Other, String::new()),
         };
         let children = self.all(&parts);
+        if kind == Kind::Aggregate && children.len() == parts.len() {
+            self.name_members(cursor.fields(), &parts, &children);
+        }
         let node = self.tree.add(kind, name, span, children);
         Some(self.typed(node, cursor))
     }
 
-    fn typed(&mut self, node: NodeId, cursor: Cursor) -> NodeId {
+    /// Tells the values in a struct's braces which fields they are for, as long as that is plain.
+    fn name_members(
+        &mut self,
+        fields: Vec<Cursor<'unit>>,
+        values: &[Cursor<'unit>],
+        nodes: &[NodeId],
+    ) {
+        let mut next = 0;
+        for (value, &node) in values.iter().zip(nodes) {
+            let mut designators = value.children();
+            designators.retain(|part| part.kind() == CXCursor_MemberRef);
+            let at = match designators[..] {
+                [] => Some(next),
+                [only] => fields.iter().position(|field| field.name() == only.name()),
+                _ => None,
+            };
+            let is_braced = matches!(self.tree.entries[node].shape, Shape::Array | Shape::Record);
+            let fits = |at: &usize| {
+                fields.get(*at).is_some_and(|field| {
+                    is_braced
+                        || !matches!(field.shape(), Shape::Array | Shape::Record | Shape::Reference)
+                })
+            };
+            let Some(at) = at.filter(fits) else { return };
+            (self.tree.entries[node].resolved.member, next) = (fields[at].name().into(), at + 1);
+        }
+    }
+
+    /// A `this` that the source does not spell.
+    pub(super) fn this(&mut self, at: usize) -> NodeId {
+        let node = self.tree.add(Kind::Name, "this", at..at, Vec::new());
+        self.tree.entries[node].shape = Shape::Pointer;
+        node
+    }
+
+    pub(super) fn describe_member(&mut self, field: NodeId, member: Cursor) {
+        let resolved = &mut self.tree.entries[field].resolved;
+        resolved.is_reference = member.shape() == Shape::Reference;
+        resolved.shares_storage = member.is_bit_field()
+            || member.owner().is_some_and(|owner| owner.kind() == CXCursor_UnionDecl);
+    }
+
+    pub(super) fn typed(&mut self, node: NodeId, cursor: Cursor) -> NodeId {
         let entry = &mut self.tree.entries[node];
-        entry.shape = cursor.shape();
-        if matches!(entry.kind, Kind::Name | Kind::Field | Kind::Index | Kind::Deref)
-            || (entry.kind == Kind::Call && matches!(entry.shape, Shape::Integer | Shape::Float))
-        {
+        (entry.shape, entry.resolved.size) = (cursor.shape(), cursor.size());
+        if entry.kind != Kind::Literal {
             entry.type_name = cursor.type_name();
         }
         node
     }
 
-    fn mention(&mut self, cursor: Cursor) -> Option<NodeId> {
+    /// The symbol of a function that the code names, whose body is then wanted too.
+    fn callee(&mut self, function: Cursor<'unit>) -> Box<str> {
+        self.callees.extend(function.definition().filter(|body| !body.is_in_system_header()));
+        function.symbol()
+    }
+
+    /// `node`, which the compiler passes through `function` with nothing to show for it.
+    fn converted(
+        &mut self,
+        node: Cursor<'unit>,
+        function: Option<Cursor<'unit>>,
+    ) -> Option<NodeId> {
+        let node = self.node(node)?;
+        let function = function.filter(|function| !function.is_in_system_header());
+        let symbol = function.map(|function| self.callee(function));
+        self.tree.entries[node].resolved.related.extend(symbol);
+        Some(node)
+    }
+
+    fn mention(&mut self, cursor: Cursor<'unit>) -> Option<NodeId> {
         let (span, name) = (self.span(cursor)?, cursor.name());
         let declaration = cursor.referenced();
         if declaration.is_some_and(|found| found.kind() == CXCursor_EnumConstantDecl) {
             let value = cursor.integer().map_or(name, |value| value.to_string());
             return Some(self.tree.add(Kind::Literal, value, span, Vec::new()));
         }
+        let is_constant = declaration.is_some_and(|found| {
+            found.has_static_storage() && found.type_name().starts_with("const ")
+        });
+        let value = (is_constant && cursor.shape() == Shape::Integer).then(|| cursor.integer());
         let place = declaration.map(Cursor::location).filter(|(file, _)| *file == self.file);
         let binding = place.and_then(|(_, at)| self.bindings.get(&(at, name.clone())).copied());
         let node = self.tree.add(Kind::Name, name, span, Vec::new());
         self.tree.entries[node].binding = binding;
+        if let Some(declaration) = declaration {
+            let is_function = declaration.is_function();
+            let symbol = match is_function {
+                true => self.callee(declaration),
+                false if declaration.has_static_storage() => declaration.symbol(),
+                false => Box::default(),
+            };
+            self.tree.entries[node].resolved = Resolved {
+                is_function,
+                is_reference: declaration.shape() == Shape::Reference,
+                is_thread_local: !symbol.is_empty() && declaration.is_thread_local(),
+                is_library: !symbol.is_empty() && declaration.is_in_system_header(),
+                symbol,
+                value: value.flatten(),
+                ..Resolved::default()
+            };
+        }
         Some(self.typed(node, cursor))
     }
 
     /// In a template, libclang does not resolve a name that depends on a parameter.
-    fn member_name(&self, cursor: Cursor) -> String {
+    fn member_name(&self, cursor: Cursor<'unit>) -> String {
         let resolved = cursor.name();
         if !resolved.is_empty() {
             return resolved;
@@ -163,7 +251,7 @@ impl Lowering<'_> {
         name.unwrap_or_default().to_owned()
     }
 
-    fn call(&mut self, cursor: Cursor, parts: &[Cursor]) -> Option<NodeId> {
+    fn call(&mut self, cursor: Cursor<'unit>, parts: &[Cursor<'unit>]) -> Option<NodeId> {
         let span = self.span(cursor)?;
         let declaration = cursor.referenced();
         let callee = parts.first().copied().map(written);
@@ -173,29 +261,28 @@ impl Lowering<'_> {
         };
         let is_operator = name.starts_with("operator") && parts.iter().any(is_callee);
         let is_constructor = declaration.is_some_and(|found| found.kind() == CXCursor_Constructor);
+        let is_indirect = declaration.is_some_and(|found| {
+            [CXCursor_VarDecl, CXCursor_ParmDecl, CXCursor_FieldDecl].contains(&found.kind())
+        });
+        let declaration = declaration.filter(|found| found.is_function());
         let (kind, operands) = match callee {
             // A copy or a conversion that the source does not spell.
             Some(only)
                 if is_constructor && parts.len() == 1 && self.span(only) == Some(span.clone()) =>
             {
-                return self.node(only);
+                return self.converted(parts[0], declaration);
             }
             Some(method)
-                if !is_constructor && !is_operator && method.kind() == CXCursor_MemberRefExpr =>
+                if !is_constructor
+                    && !is_operator
+                    && method.kind() == CXCursor_MemberRefExpr
+                    && !is_indirect =>
             {
                 let receiver =
                     method.children().into_iter().find(|part| part.is_expression_or_statement());
                 name = self.member_name(method);
-                if let Some(converted) = receiver.filter(|_| name.starts_with("operator ")) {
-                    return self.node(converted);
-                }
                 if receiver.is_none() {
-                    children.push(self.tree.add(
-                        Kind::Name,
-                        "this",
-                        span.start..span.start,
-                        Vec::new(),
-                    ));
+                    children.push(self.this(span.start));
                 }
                 (Kind::MethodCall, receiver.into_iter().chain(parts[1..].iter().copied()).collect())
             }
@@ -209,7 +296,9 @@ impl Lowering<'_> {
                 name = operator.to_owned();
                 (kind, operands)
             }
-            Some(function) if !is_constructor && function.kind() == CXCursor_DeclRefExpr => {
+            Some(function)
+                if !is_constructor && !is_indirect && function.kind() == CXCursor_DeclRefExpr =>
+            {
                 name = self.member_name(function);
                 let is_standard =
                     |found: Cursor| found.is_in_system_header() && found.is_specialisation();
@@ -224,14 +313,40 @@ impl Lowering<'_> {
                     (Kind::Call, parts[1..].to_vec())
                 }
             }
-            _ => (Kind::Call, parts.to_vec()),
+            _ => {
+                if !is_constructor {
+                    name.clear();
+                }
+                (Kind::Call, parts.to_vec())
+            }
         };
         children.extend(self.all(&operands));
-        let node = self.tree.add(kind, name, span, children);
+        let node = self.tree.add(kind, name, span, children.clone());
+        if let Some(function) = declaration {
+            let has_receiver =
+                kind == Kind::MethodCall || (function.is_method() && !is_constructor);
+            for (index, &argument) in children.iter().enumerate() {
+                self.tree.entries[argument].resolved.passing =
+                    match index.checked_sub(has_receiver.into()) {
+                        Some(parameter) => function.passing(parameter),
+                        None if function.is_constant_method() => Passing::Constant,
+                        None => Passing::MutableReference,
+                    };
+            }
+            self.tree.entries[node].resolved = Resolved {
+                symbol: self.callee(function),
+                has_receiver,
+                is_constructor,
+                is_virtual: cursor.is_virtual_call(),
+                is_reference: function.returns_reference(),
+                is_library: function.is_in_system_header(),
+                ..Resolved::default()
+            };
+        }
         Some(self.typed(node, cursor))
     }
 
-    fn unary_operator(&self, whole: Cursor, operand: Cursor) -> &'static str {
+    fn unary_operator(&self, whole: Cursor<'unit>, operand: Cursor<'unit>) -> &'static str {
         let prefix = whole.spelling_context().and_then(|(_, text)| operator_starting(text));
         let first_token = |cursor: Cursor| cursor.spelling_context().map(|(_, text)| text.as_ptr());
         if first_token(whole) != first_token(operand) {
@@ -241,7 +356,12 @@ impl Lowering<'_> {
         if text.ends_with(b"--") { "--" } else { "++" }
     }
 
-    fn binary_operator(&self, whole: Cursor, left: Cursor, right: Cursor) -> &'static str {
+    fn binary_operator(
+        &self,
+        whole: Cursor<'unit>,
+        left: Cursor<'unit>,
+        right: Cursor<'unit>,
+    ) -> &'static str {
         if let (Some(before), Some(after)) = (self.span(left), self.span(right)) {
             let at = skip_trivia(self.bytes, before.end);
             let between = self.bytes.get(at..after.start).unwrap_or_default();

@@ -7,14 +7,14 @@ use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, bail};
 use clang_sys::*;
 
-use crate::tree::Shape;
+use crate::tree::{Passing, Shape};
 
 macro_rules! libclang {
     ($call:expr) => {
@@ -52,6 +52,17 @@ fn written_at(location: CXSourceLocation) -> (File, usize) {
 impl PartialEq for File {
     fn eq(&self, other: &Self) -> bool {
         libclang!(clang_File_isEqual(self.0, other.0)) != 0
+    }
+}
+
+impl File {
+    pub fn path(self) -> Option<PathBuf> {
+        (!self.0.is_null()).then(|| owned(libclang!(clang_File_tryGetRealPathName(self.0))).into())
+    }
+
+    /// Whether there is none, as for code that the compiler made up.
+    pub fn is_absent(self) -> bool {
+        self.0.is_null()
     }
 }
 
@@ -135,6 +146,10 @@ impl<'unit> Cursor<'unit> {
         self.0.kind
     }
 
+    pub fn is_expression(self) -> bool {
+        libclang!(clang_isExpression(self.kind())) != 0
+    }
+
     pub fn is_expression_or_statement(self) -> bool {
         libclang!(clang_isExpression(self.kind()) != 0 || clang_isStatement(self.kind()) != 0)
     }
@@ -168,7 +183,113 @@ impl<'unit> Cursor<'unit> {
             clang_sys::CXCursor_FunctionTemplate => libclang!(clang_getTemplateCursorKind(self.0)),
             kind => kind,
         };
-        kind == CXCursor_CXXMethod && libclang!(clang_CXXMethod_isStatic(self.0)) == 0
+        [CXCursor_Constructor, CXCursor_Destructor, CXCursor_ConversionFunction].contains(&kind)
+            || (kind == CXCursor_CXXMethod && libclang!(clang_CXXMethod_isStatic(self.0)) == 0)
+    }
+
+    pub fn is_function(self) -> bool {
+        self.kind() == CXCursor_FunctionDecl
+            || self.kind() == CXCursor_CXXMethod
+            || self.is_method()
+    }
+
+    /// The name by which every translation unit knows this declaration.
+    pub fn symbol(self) -> Box<str> {
+        owned(libclang!(clang_getCursorUSR(self.0))).into()
+    }
+
+    pub fn definition(self) -> Option<Self> {
+        self.related(libclang!(clang_getCursorDefinition(self.0)))
+    }
+
+    pub fn owner(self) -> Option<Self> {
+        self.related(libclang!(clang_getCursorSemanticParent(self.0)))
+    }
+
+    /// The symbols of the virtual functions that this one overrides, at any distance.
+    pub fn overridden(self) -> Vec<Box<str>> {
+        let (mut list, mut count) = (null_mut(), 0);
+        libclang!(clang_getOverriddenCursors(self.0, &mut list, &mut count));
+        if list.is_null() {
+            return Vec::new();
+        }
+        // SAFETY: libclang has filled `count` cursors there, which live until they are disposed of.
+        let bases = unsafe { std::slice::from_raw_parts(list, count as usize) }.to_vec();
+        libclang!(clang_disposeOverriddenCursors(list));
+        let bases = bases.into_iter().map(|base| Self(base, PhantomData));
+        bases.flat_map(|base| base.overridden().into_iter().chain([base.symbol()])).collect()
+    }
+
+    pub fn is_virtual_call(self) -> bool {
+        libclang!(clang_Cursor_isDynamicCall(self.0)) != 0
+    }
+
+    pub fn is_constant_method(self) -> bool {
+        libclang!(clang_CXXMethod_isConst(self.0)) != 0
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        libclang!(clang_getCursorTLSKind(self.0)) != CXTLS_None
+    }
+
+    pub fn is_bit_field(self) -> bool {
+        libclang!(clang_Cursor_isBitField(self.0)) != 0
+    }
+
+    pub fn returns_reference(self) -> bool {
+        let result = libclang!(clang_getCanonicalType(clang_getCursorResultType(self.0)));
+        [CXType_LValueReference, CXType_RValueReference].contains(&result.kind)
+    }
+
+    /// How this function takes its argument at `index`.
+    #[allow(non_upper_case_globals)]
+    pub fn passing(self, index: usize) -> Passing {
+        let parameter = libclang!(clang_getArgType(self.canonical_type(), index as u32));
+        let target = libclang!(clang_getPointeeType(parameter));
+        match parameter.kind {
+            CXType_Pointer | CXType_LValueReference | CXType_RValueReference
+                if libclang!(clang_isConstQualifiedType(target)) != 0 =>
+            {
+                Passing::Constant
+            }
+            CXType_Pointer => Passing::MutablePointer,
+            CXType_LValueReference | CXType_RValueReference => Passing::MutableReference,
+            _ => Passing::Value,
+        }
+    }
+
+    /// The size of a number, or of what a pointer or an array holds; 0 if it is not a constant.
+    #[allow(non_upper_case_globals)]
+    pub fn size(self) -> u32 {
+        let whole = self.canonical_type();
+        let measured = match self.shape() {
+            Shape::Pointer => libclang!(clang_getPointeeType(whole)),
+            Shape::Array => libclang!(clang_getArrayElementType(whole)),
+            Shape::Integer | Shape::Float => whole,
+            _ => return 0,
+        };
+        // Measuring a type that a template leaves open can crash libclang.
+        let is_concrete = matches!(
+            measured.kind,
+            CXType_Bool..=CXType_LongDouble | CXType_Pointer | CXType_Record | CXType_Enum
+        ) || [CXType_ConstantArray, CXType_Vector, CXType_Complex]
+            .contains(&measured.kind);
+        match measured.kind {
+            _ if is_concrete => libclang!(clang_Type_getSizeOf(measured)).try_into().unwrap_or(0),
+            kind => u32::from(kind == CXType_Void),
+        }
+    }
+
+    /// The fields of its type, if that is a struct with no base.
+    pub fn fields(self) -> Vec<Self> {
+        let declaration = self.related(libclang!(clang_getTypeDeclaration(self.canonical_type())));
+        let mut members = declaration
+            .filter(|found| found.kind() != CXCursor_UnionDecl)
+            .map(Self::children)
+            .unwrap_or_default();
+        let has_base = members.iter().any(|member| member.kind() == CXCursor_CXXBaseSpecifier);
+        members.retain(|member| member.kind() == CXCursor_FieldDecl && !has_base);
+        members
     }
 
     pub fn is_specialisation(self) -> bool {

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod libclang;
+mod program;
 mod statements;
 
 use std::collections::HashMap;
@@ -13,7 +14,8 @@ use anyhow::{Context, Result, bail};
 use crate::file::{on_parser_stack, read};
 use crate::tree::{NodeId, Tree};
 use crate::{SourceFile, language_of};
-use libclang::{File, TranslationUnit};
+use libclang::{Cursor, File, TranslationUnit};
+pub(crate) use program::Program;
 
 /// Options that change what the source means, and that take a value.
 const OPTIONS_WITH_VALUE: &[&str] = &[
@@ -51,6 +53,18 @@ const OPTION_PREFIXES: &[&str] = &[
     "-nostdinc",
 ];
 
+/// What gcc accepts in C, and clang from version 16 on does not.
+const LENIENCIES: &[&str] = &[
+    "-Wno-implicit-function-declaration",
+    "-Wno-implicit-int",
+    "-Wno-int-conversion",
+    "-Wno-incompatible-pointer-types",
+    "-Wno-incompatible-function-pointer-types",
+    "-Wno-return-mismatch",
+    "-Wno-register",
+    "-Wno-c++11-narrowing",
+];
+
 /// A C or C++ translation unit, as the real build compiled it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Unit {
@@ -80,8 +94,23 @@ impl Unit {
         }
     }
 
+    /// The build's compiler may know processors that libclang does not.
+    fn parse(&self) -> Result<TranslationUnit> {
+        let (path, args) = (self.dir.join(&self.main_file), self.parser_args());
+        let with_processor = |name: &str| {
+            let kept = args.iter().filter(|arg| !arg.starts_with("-m")).cloned();
+            TranslationUnit::parse(
+                &path,
+                &kept.chain([format!("-march={name}")]).collect::<Vec<_>>(),
+            )
+        };
+        TranslationUnit::parse(&path, &args)
+            .or_else(|error| with_processor("native").map_err(|_| error))
+    }
+
     fn parser_args(&self) -> Vec<String> {
         let mut kept = vec!["-w".to_owned(), "-ferror-limit=0".to_owned()];
+        kept.extend(LENIENCIES.iter().map(ToString::to_string));
         // Given to the driver instead, this would change the working folder of Advisor itself.
         kept.extend(["-Xclang".to_owned(), format!("-working-directory={}", self.dir.display())]);
         // With no -std, gcc reads a newer C++ than an older libclang does.
@@ -127,15 +156,14 @@ fn check_line_ends(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Parses `unit` once, and returns each of `paths` as that unit sees it.
 pub fn parse_unit(unit: &Unit, paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
     on_parser_stack(|| {
-        let parsed = TranslationUnit::parse(&unit.dir.join(&unit.main_file), &unit.parser_args())?;
+        let parsed = unit.parse()?;
         let lower = |path: &PathBuf| {
             let bytes = read(path)?;
             check_line_ends(path, &bytes)?;
             let file = parsed.file(&std::path::absolute(path)?).with_context(|| {
                 format!("{} does not include {}", unit.main_file.display(), path.display())
             })?;
-            let mut lowering =
-                Lowering { file, bytes: &bytes, tree: Tree::default(), bindings: HashMap::new() };
+            let mut lowering = Lowering::new(file, &bytes, Tree::default());
             lowering.declarations(parsed.cursor());
             let tree = lowering.tree;
             let mut source = SourceFile::new(path, unit.language(), bytes, tree);
@@ -146,16 +174,24 @@ pub fn parse_unit(unit: &Unit, paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
     })
 }
 
-struct Lowering<'a> {
+struct Lowering<'a, 'unit> {
     file: File,
     bytes: &'a [u8],
     tree: Tree,
     /// By the offset and the name of the declaration, since a macro puts several at one offset.
     bindings: HashMap<(usize, String), NodeId>,
+    /// The functions outside system headers that the code names.
+    callees: Vec<Cursor<'unit>>,
+}
+
+impl<'a> Lowering<'a, '_> {
+    fn new(file: File, bytes: &'a [u8], tree: Tree) -> Self {
+        Self { file, bytes, tree, bindings: HashMap::new(), callees: Vec::new() }
+    }
 }
 
 /// The offset of the first byte from `offset` on that is neither white space nor in a comment.
-pub(crate) fn skip_trivia(bytes: &[u8], mut offset: usize) -> usize {
+pub fn skip_trivia(bytes: &[u8], mut offset: usize) -> usize {
     loop {
         let rest = bytes.get(offset..).unwrap_or_default();
         let through = |end: &[u8]| {

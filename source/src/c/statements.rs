@@ -7,11 +7,11 @@ use clang_sys::*;
 
 use super::libclang::Cursor;
 use super::{Lowering, skip_trivia};
-use crate::tree::{Kind, LoopForm, LoopParts, NodeId, Shape, Storage};
+use crate::tree::{Kind, LoopForm, LoopParts, NodeId, Resolved, Shape, Storage};
 
-impl Lowering<'_> {
+impl<'unit> Lowering<'_, 'unit> {
     /// Lowers what `scope` declares in this file.
-    pub(super) fn declarations(&mut self, scope: Cursor) {
+    pub(super) fn declarations(&mut self, scope: Cursor<'unit>) {
         for declaration in scope.children() {
             let is_here = declaration.location().0 == self.file;
             match declaration.kind() {
@@ -47,27 +47,77 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn span(&self, cursor: Cursor) -> Option<Range<usize>> {
+    pub(super) fn span(&self, cursor: Cursor<'unit>) -> Option<Range<usize>> {
         let (file, span) = cursor.span();
         (file == self.file && span.end <= self.bytes.len()).then_some(span)
     }
 
-    pub(super) fn function(&mut self, function: Cursor, kind: Kind) -> Option<NodeId> {
+    pub(super) fn function(&mut self, function: Cursor<'unit>, kind: Kind) -> Option<NodeId> {
         let parts = function.children();
         let is_body =
             |part: &&Cursor| matches!(part.kind(), CXCursor_CompoundStmt | CXCursor_CXXTryStmt);
         let body = *parts.iter().rfind(is_body)?;
         let parameters = parts.iter().filter(|part| part.kind() == CXCursor_ParmDecl);
         let mut children: Vec<_> = parameters.filter_map(|&part| self.variable(part)).collect();
+        if function.kind() == CXCursor_Constructor {
+            children.extend(self.member_initialisers(&parts));
+        }
         children.extend(self.node(body));
         let node = self.tree.add(kind, function.name(), self.span(function)?, children);
-        if function.is_method() {
-            self.tree.entries[node].shape = Shape::Record;
+        let templates = [
+            CXCursor_FunctionTemplate,
+            CXCursor_ClassTemplate,
+            CXCursor_ClassTemplatePartialSpecialization,
+        ];
+        let entry = &mut self.tree.entries[node];
+        if kind == Kind::Function {
+            let mut owners = std::iter::successors(Some(function), |inner| inner.owner());
+            entry.type_name = function.type_name();
+            entry.resolved = Resolved {
+                symbol: function.symbol(),
+                related: function.overridden(),
+                has_receiver: function.is_method(),
+                is_constructor: function.kind() == CXCursor_Constructor,
+                is_reference: function.returns_reference(),
+                is_generic: owners.any(|owner| templates.contains(&owner.kind())),
+                ..Resolved::default()
+            };
         }
         Some(node)
     }
 
-    fn variable(&mut self, declaration: Cursor) -> Option<NodeId> {
+    /// The default value of a member.
+    pub(super) fn member_default(&mut self, field: Cursor<'unit>) -> Option<NodeId> {
+        let value = field.children().into_iter().rfind(|part| part.is_expression())?;
+        let value = self.node(value)?;
+        Some(self.tree.add(Kind::Item { is_constant: false }, "", self.span(field)?, vec![value]))
+    }
+
+    /// Each as an assignment to the member, or for a base class to the whole object.
+    fn member_initialisers(&mut self, parts: &[Cursor<'unit>]) -> Vec<NodeId> {
+        let mut assignments = Vec::new();
+        for pair in parts.windows(2).filter(|pair| pair[1].kind() != CXCursor_CompoundStmt) {
+            let value = Some(pair[1]).filter(|value| value.is_expression_or_statement());
+            let Some(value) = value.and_then(|value| self.node(value)) else { continue };
+            let span = self.tree.entries[value].span.clone();
+            let this = self.this(span.start);
+            let target = match pair[0].referenced().filter(|_| pair[0].kind() == CXCursor_MemberRef)
+            {
+                Some(member) => {
+                    let field = self.tree.add(Kind::Field, member.name(), span.clone(), vec![this]);
+                    self.describe_member(field, member);
+                    self.typed(field, member)
+                }
+                None => self.tree.add(Kind::Deref, "", span.clone(), vec![this]),
+            };
+            let assignment = self.tree.add(Kind::Assign, "", span, vec![target, value]);
+            self.tree.entries[assignment].resolved.initialises = true;
+            assignments.push(assignment);
+        }
+        assignments
+    }
+
+    pub(super) fn variable(&mut self, declaration: Cursor<'unit>) -> Option<NodeId> {
         let span = self.span(declaration)?;
         let parts = declaration.children();
         let mut children = Vec::new();
@@ -84,7 +134,7 @@ impl Lowering<'_> {
         Some(self.tree.add(Kind::Declare, "", span, children))
     }
 
-    fn binding(&mut self, declaration: Cursor) -> NodeId {
+    fn binding(&mut self, declaration: Cursor<'unit>) -> NodeId {
         let (name, type_name) = (declaration.name(), declaration.type_name());
         let shape = match (declaration.kind(), declaration.shape()) {
             (CXCursor_ParmDecl, Shape::Array) => Shape::Pointer,
@@ -100,15 +150,27 @@ impl Lowering<'_> {
         let node = self.tree.add(Kind::Binding(storage), &name, at..at + name.len(), Vec::new());
         self.tree.entries[node].shape = shape;
         self.tree.entries[node].type_name = type_name;
+        self.tree.entries[node].resolved.size = declaration.size();
+        if storage == Storage::Static {
+            self.tree.entries[node].resolved.symbol = declaration.symbol();
+        }
         self.bindings.insert((at, name), node);
         node
     }
 
-    pub(super) fn all(&mut self, cursors: &[Cursor]) -> Vec<NodeId> {
+    pub(super) fn all(&mut self, cursors: &[Cursor<'unit>]) -> Vec<NodeId> {
         cursors.iter().filter_map(|&cursor| self.node(cursor)).collect()
     }
 
-    pub(super) fn node(&mut self, cursor: Cursor) -> Option<NodeId> {
+    pub(super) fn node(&mut self, cursor: Cursor<'unit>) -> Option<NodeId> {
+        let file = cursor.span().0;
+        if cursor.is_expression_or_statement() && !file.is_absent() && file != self.file {
+            // The numbers of a table are often included, and do nothing.
+            let acts = !cursor.is_expression()
+                || [CXCursor_CallExpr, CXCursor_BinaryOperator, CXCursor_CompoundAssignOperator]
+                    .contains(&cursor.kind());
+            return acts.then(|| self.tree.add(Kind::Included, "", 0..0, Vec::new()));
+        }
         let (kind, statements_from) = match cursor.kind() {
             CXCursor_VarDecl | CXCursor_UnexposedDecl => return self.variable(cursor),
             CXCursor_StructDecl | CXCursor_ClassDecl => {
@@ -129,9 +191,9 @@ impl Lowering<'_> {
             CXCursor_GotoStmt | CXCursor_IndirectGotoStmt => (Kind::Goto, usize::MAX),
             CXCursor_ReturnStmt => (Kind::Return, usize::MAX),
             CXCursor_AsmStmt => (Kind::Asm, usize::MAX),
-            CXCursor_DeclStmt | CXCursor_NullStmt | CXCursor_CXXTryStmt | CXCursor_CXXCatchStmt => {
-                (Kind::Other, usize::MAX)
-            }
+            CXCursor_CXXTryStmt => (Kind::Attempt, usize::MAX),
+            CXCursor_CXXCatchStmt => (Kind::Catch, usize::MAX),
+            CXCursor_DeclStmt | CXCursor_NullStmt => (Kind::Other, usize::MAX),
             _ => return self.expression(cursor),
         };
         let parts = cursor.children();
@@ -154,7 +216,7 @@ impl Lowering<'_> {
         Some(self.tree.add(kind, name, self.span(cursor)?, children))
     }
 
-    fn repeat(&mut self, cursor: Cursor) -> Option<NodeId> {
+    fn repeat(&mut self, cursor: Cursor<'unit>) -> Option<NodeId> {
         let span = self.span(cursor)?;
         let cursors = cursor.children();
         let mut parts = LoopParts::default();

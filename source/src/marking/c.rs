@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{MarkedSite, Marking, Marks};
-use crate::tree::{Kind, Node, NodeId};
+use crate::tree::{Kind, Node};
 
 /// The numbers that `advisor-annotate.h` passes to its one function.
 const SITE_BEGIN: &str = "1";
@@ -48,13 +48,13 @@ pub(super) fn annotation(call: Node) -> Option<Annotation> {
     known.into_iter().find(|(number, _)| *number == kind).map(|(_, annotation)| annotation)
 }
 
-/// The function that holds a site's first annotation, and its bytes up to the last that ends a site.
-fn annotated_region(begin: Node) -> (NodeId, Range<usize>) {
+/// The bytes from a site's first annotation up to the last that ends it.
+fn annotated_region(begin: Node) -> Range<usize> {
     let function = begin.callable().unwrap_or(begin);
     let later = function.descendants().filter(|call| call.start() > begin.start());
     let of_site = later.take_while(|&call| annotation(call) != Some(Annotation::Site));
     let end = of_site.filter(|&call| mark_kind(call) == Some(SITE_END)).last().unwrap_or(function);
-    (function.id, begin.start()..end.end())
+    begin.start()..end.end()
 }
 
 pub(super) fn c_string(text: &str) -> String {
@@ -152,7 +152,7 @@ impl<'a> Marking<'a> {
             line: node.line(),
             iterations: node.as_loop(),
             refusal,
-            code: (node.id, node.span()),
+            code: node.span(),
         });
     }
 

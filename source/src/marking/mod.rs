@@ -6,6 +6,7 @@
 
 mod c;
 mod c_frames;
+mod probes;
 mod rust;
 mod rust_frames;
 mod suggest;
@@ -15,7 +16,7 @@ use std::ops::{Range, RangeInclusive};
 use advisor_results::Language;
 
 use crate::edits::{ColumnMap, Edits};
-use crate::tree::{Node, NodeId};
+use crate::tree::Node;
 use crate::{Loop, SourceFile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,8 +37,8 @@ pub struct MarkedSite {
     pub iterations: Option<Loop>,
     /// Why it could not be marked.
     pub refusal: Option<String>,
-    /// A node that holds it, and its bytes.
-    pub(crate) code: (NodeId, Range<usize>),
+    /// Its bytes.
+    pub(crate) code: Range<usize>,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -108,7 +108,7 @@ impl<'a> Marking<'a> {
             line,
             iterations: chain.map_or(code, |chain| chain.consumer).as_loop(),
             refusal,
-            code: (code.id, code.span()),
+            code: code.span(),
         });
     }
 

@@ -118,12 +118,12 @@ const TAKE_FUNCTION: &[&str] = &[
     "try_for_each",
 ];
 
-pub(crate) fn takes_function(call: Node) -> bool {
+pub fn takes_function(call: Node) -> bool {
     call.kind() == Kind::MethodCall && TAKE_FUNCTION.contains(&call.name())
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Chain<'a> {
+pub struct Chain<'a> {
     /// The call that drives the chain: a consumer, or `extend`.
     pub consumer: Node<'a>,
     /// The iterator that it drives.

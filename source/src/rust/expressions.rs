@@ -31,13 +31,22 @@ impl Lowering {
                 return inner;
             }
             Expr::Macro(call) => return self.macro_call(&call.mac),
-            Expr::Path(path) => return self.mention(last_segment(&path.path), path.span()),
+            Expr::Path(path) => {
+                let node = self.mention(last_segment(&path.path), path.span());
+                let before = path.path.segments.iter().rev().skip(1).rev();
+                let before: Vec<_> = before.map(|segment| segment.ident.to_string()).collect();
+                if !before.is_empty() {
+                    let entry = &mut self.tree.entries[node];
+                    (entry.binding, entry.resolved.symbol) = (None, before.join("::").into());
+                }
+                return node;
+            }
             Expr::Block(block) => {
                 let node = self.block(&block.block);
                 self.tree.entries[node].name = label_name(block.label.as_ref().map(|l| &l.name));
                 return node;
             }
-            Expr::Unsafe(block) => unnamed(Kind::Block, vec![self.block(&block.block)]),
+            Expr::Unsafe(block) => (Kind::Block, "unsafe".into(), vec![self.block(&block.block)]),
             Expr::Let(test) => {
                 let value = self.expression(&test.expr);
                 return self.declare(&test.pat, Some(value), test.span());
@@ -72,10 +81,14 @@ impl Lowering {
                 let callee = self.expression(&call.func);
                 let entry = &self.tree.entries[callee];
                 let is_function = entry.kind == Kind::Name && entry.binding.is_none();
-                let name = entry.name.clone();
+                let (name, resolved) = (entry.name.clone(), entry.resolved.clone());
                 let mut children = if is_function { Vec::new() } else { vec![callee] };
                 children.extend(self.all(&call.args));
-                (Kind::Call, name, children)
+                let node = self.tree.add(Kind::Call, name, self.range(expression.span()), children);
+                self.tree.entries[node].resolved = resolved;
+                self.tree.entries[node].resolved.is_function = is_function;
+                self.tree.entries[callee].resolved.is_function = is_function;
+                return node;
             }
             Expr::MethodCall(call) => {
                 let children = self.all([&*call.receiver].into_iter().chain(&call.args));
@@ -89,13 +102,38 @@ impl Lowering {
             Expr::Try(attempt) => unnamed(Kind::Try, self.all([&*attempt.expr])),
             other => self.operation(other),
         };
-        self.tree.add(kind, name, self.range(expression.span()), children)
+        let node = self.tree.add(kind, name, self.range(expression.span()), children);
+        match expression {
+            Expr::Struct(value) => {
+                self.tree.entries[node].type_name = last_segment(&value.path);
+                for (field, part) in
+                    value.fields.iter().zip(self.tree.entries[node].children.clone())
+                {
+                    self.tree.entries[part].resolved.member =
+                        super::source_text(&field.member).into();
+                }
+            }
+            Expr::Repeat(array) => {
+                self.tree.entries[node].type_name = super::source_text(&array.len)
+            }
+            _ => {}
+        }
+        node
     }
 
     /// Expressions that bind nothing and do not change the flow of control.
     fn operation(&mut self, expression: &Expr) -> Lowered {
         let (kind, name, operands): (_, String, Vec<&Expr>) = match expression {
-            Expr::Lit(_) => (Kind::Literal, String::new(), Vec::new()),
+            Expr::Lit(literal) => {
+                let value = match &literal.lit {
+                    syn::Lit::Int(number) if !number.suffix().starts_with('f') => {
+                        number.base10_digits().to_owned()
+                    }
+                    syn::Lit::Bool(truth) => u8::from(truth.value).to_string(),
+                    _ => String::new(),
+                };
+                (Kind::Literal, value, Vec::new())
+            }
             Expr::Assign(assign) => {
                 (Kind::Assign, String::new(), vec![&assign.left, &assign.right])
             }

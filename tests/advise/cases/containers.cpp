@@ -94,7 +94,7 @@ static void list_items() {
 
 static void packed_bits() {
   std::vector<bool> odd(40);
-  for (int i = 0; i < 40; i++) { // turned-down: `odd`
+  for (int i = 0; i < 40; i++) { // patched: ordered
     odd[i] = work(i) % 2;
   }
   show(odd);
