@@ -91,6 +91,14 @@ pub(crate) fn both(left: &[Conditions], right: &[Conditions]) -> Vec<Conditions>
         .collect()
 }
 
+/// `w * h <= w`, which holds only for a single row.
+fn is_degenerate(condition: &Poly) -> bool {
+    let [less, more] =
+        [-1, 1].map(|sign| condition.filtered(|factors, by| by * sign > 0 && !factors.is_empty()));
+    more.terms().count() == 1
+        && less.divided_by(&more).is_some_and(|rest| rest.constant().is_none())
+}
+
 fn fit_in(room: &Poly, [a, b]: &[Side; 2], atoms: &Atoms) -> Vec<Conditions> {
     both(
         &closer_than(room, &a.highs(atoms), &b.lows(atoms)),
@@ -258,7 +266,9 @@ impl<'a> Analysis<'a> {
             conditions.dedup();
             let is_testable =
                 conditions.iter().flat_map(Poly::atoms).all(|atom| atoms[atom].text.is_some());
-            let is_possible = !conditions.iter().any(|condition| proves(&(&-condition + -1)));
+            let is_possible = !conditions
+                .iter()
+                .any(|condition| is_degenerate(condition) || proves(&(&-condition + -1)));
             let alternative = is_testable.then_some(conditions);
             if alternative.as_ref().is_some_and(Vec::is_empty) {
                 return vec![alternative];

@@ -140,6 +140,25 @@ void input_may_fail(char **lines, int n) {
     }
 }
 
+struct link { struct link *before, *after; long uses; };
+
+static void move_to_end(struct link *ring, struct link *link) {
+    link->before->after = link->after;
+    link->after->before = link->before;
+    link->after = ring;
+    link->before = ring->before;
+    link->before->after = link;
+    link->after->before = link;
+}
+
+void relinking_has_an_end(struct link *ring, struct link *links, int n) {
+    for (int i = 0; i < n; i++) // loop
+        for (int j = 0; j < i; j++) {
+            move_to_end(ring, ring->after);
+            move_to_end(ring, &links[j]);
+        }
+}
+
 int errno_is_read(char **lines, int n) {
     errno = 0;
     for (int i = 0; i < n; i++) out[i] = strtol(lines[i], 0, 10); // loop

@@ -21,6 +21,11 @@ void columns(int h, int w) {
         for (int y = 1; y < h; y++) a[y * w + x] += a[(y - 1) * w + x];
 }
 
+void padded_columns(int h, int w, int stride) {
+    for (int x = 0; x < w; x++) // cut
+        for (int y = 0; y < h; y++) a[y * stride + x] = y;
+}
+
 void blocks(int n) {
     for (int start = 0; start < n; start += 64) { // cut
         int end = start + 64 < n ? start + 64 : n;

@@ -226,6 +226,12 @@ impl<'a> Machine<'a, '_> {
     pub fn call_back(&mut self, all: &Value<'a>, item: &Operand<'a>, node: Node<'a>) -> Value<'a> {
         let mut result = Value::default();
         for &function in &all.functions {
+            // A library function may be handed itself.
+            if std::iter::successors(self.frame.as_deref(), |frame| frame.outer.as_deref())
+                .any(|frame| frame.node == function)
+            {
+                continue;
+            }
             let callee = Value { functions: vec![function], ..Value::default() };
             let count = if function.is_callable() { function.parameters().count() } else { 3 };
             let given: Vec<_> = (0..count)

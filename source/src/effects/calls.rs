@@ -446,6 +446,9 @@ impl<'a> Machine<'a, '_> {
         arguments: &[Argument<'a>],
         node: Node<'a>,
     ) -> Value<'a> {
+        if !self.proceeds() {
+            return Value::default();
+        }
         let known = self.reachable(callee);
         let mut functions = known.functions.clone();
         for path in known.copies.iter().chain(&known.targets).filter(|path| !path.is_own()) {

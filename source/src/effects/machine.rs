@@ -17,6 +17,8 @@ use crate::{Index, SiteCode, Stride};
 
 /// How many nodes one pass may visit.
 const MOST_STEPS: usize = 400_000;
+/// Of calls and loops, each of which takes a part of the stack.
+const DEEPEST_NESTING: usize = 200;
 const MOST_REFERENCES: usize = 4;
 
 /// What an expression gives: memory that has not been read yet, or a value.
@@ -125,6 +127,9 @@ impl<'a, 'm> Machine<'a, 'm> {
         node: Node<'a>,
         run: impl FnOnce(&mut Self) -> T,
     ) -> T {
+        if self.landings.len() > DEEPEST_NESTING {
+            self.give_up();
+        }
         let outer = self.frame.take();
         self.frame = Some(Rc::new(Frame { kind, node, outer: outer.clone() }));
         let result = run(self);
@@ -220,6 +225,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     }
 
     pub fn set(&mut self, paths: &[Path<'a>], value: &Value<'a>, is_certain: bool) {
+        self.steps += paths.len() * (value.copies.len() + value.targets.len());
         let mut joiner = Joiner { atoms: &mut self.effects.atoms, meeting: ANY_BRANCHES };
         for path in paths {
             self.state.set(path, value, is_certain && paths.len() == 1, &mut joiner);
@@ -241,9 +247,12 @@ impl<'a, 'm> Machine<'a, 'm> {
 
     /// What these places hold, as the type of `node`.
     pub fn contents(&mut self, paths: &[Path<'a>], node: Node<'a>) -> Value<'a> {
+        if !self.proceeds() {
+            return Value::default();
+        }
         let values: Vec<_> = paths.iter().map(|path| self.state.peek(path)).collect();
         let value = self.either(values);
-        self.steps += value.copies.len() + value.targets.len();
+        self.steps += paths.len() * (value.copies.len() + value.targets.len());
         self.settled(value, node)
     }
 

@@ -58,39 +58,50 @@ pub(super) fn add_all<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<I
 
 /// Adds to a set of paths, which grows vaguer in place of longer once it is full.
 pub(super) fn add_paths<'a>(list: &mut Vec<Path<'a>>, more: &[Path<'a>]) {
+    let goes_beyond = |path: &Path, at: usize| path.block().len() > at;
     for path in more {
         let is_akin = |known: &Path<'a>| {
             known.root == path.root
                 && known.borrow == path.borrow
                 && known.origin.map(Node::function) == path.origin.map(Node::function)
         };
-        let is_vague = |known: &Path<'a>| {
-            known.steps.last() == Some(&Step::Within)
-                && path.steps.starts_with(&known.steps[..known.steps.len() - 1])
-                && known.block() == path.block()
+        let covers = |known: &Path<'a>| match known.steps.split_last() {
+            Some((last @ (Step::Within | Step::Beyond), start)) => {
+                path.steps.starts_with(start)
+                    && goes_beyond(path, start.len()) == (*last == Step::Beyond)
+            }
+            _ => false,
         };
         // The elements of the iteration's own memory are not told apart.
         let holds = |known: &Path<'a>| {
             known == path
-                || (is_akin(known)
-                    && (is_vague(known) || (path.is_own() && known.has_same_outline(path))))
+                || (known.root == path.root
+                    && (covers(known) || (path.is_own() && known.has_same_outline(path)))
+                    && is_akin(known))
         };
-        let common = |known: &Path<'a>| {
-            known.steps.iter().zip(&path.steps).take_while(|(ours, theirs)| ours == theirs).count()
+        if list.iter().any(holds) {
+            continue;
+        }
+        let common = |(at, known): (usize, &Path<'a>)| {
+            let length = known
+                .steps
+                .iter()
+                .zip(&path.steps)
+                .take_while(|(ours, theirs)| ours == theirs)
+                .count();
+            (is_akin(known) && goes_beyond(known, length) == goes_beyond(path, length))
+                .then_some((length, at))
         };
-        let nearest = list
-            .iter()
-            .enumerate()
-            .filter(|(_, known)| list.len() >= MOST_PATHS && is_akin(known))
-            .max_by_key(|(_, known)| common(known));
-        match nearest
-            .map(|(at, known)| (at, common(known), known.block().len().max(path.block().len())))
+        match list.iter().enumerate().filter(|_| list.len() >= MOST_PATHS).filter_map(common).max()
         {
-            _ if list.iter().any(holds) => {}
-            Some((at, length, block)) if block <= length => {
-                list[at] = list[at].prefix(length).then(Step::Within)
+            Some((length, at)) => {
+                list[at] = path.prefix(length).then(if goes_beyond(path, length) {
+                    Step::Beyond
+                } else {
+                    Step::Within
+                })
             }
-            _ => list.push(path.clone()),
+            None => list.push(path.clone()),
         }
     }
 }
@@ -132,7 +143,9 @@ impl<'a> Value<'a> {
 
     /// Where it leads if it is a C or C++ pointer.
     pub fn pointees(&self) -> Vec<Path<'a>> {
-        self.targets.iter().cloned().chain(self.copies.iter().cloned().map(Path::pointee)).collect()
+        let mut all = self.targets.clone();
+        add_paths(&mut all, &self.copies.iter().cloned().map(Path::pointee).collect::<Vec<_>>());
+        all
     }
 
     /// Something that may be any part of this.

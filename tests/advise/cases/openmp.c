@@ -232,7 +232,7 @@ static void counted_while(void) {
 
 static void far_offset(void) {
     int cells[2 * N] = {0}, distance = getpid() > 0 ? N : 1;
-    for (int i = 0; i < N; i++) // by-hand: at a distance
+    for (int i = 0; i < N; i++) // patched: 40 <= distance
         cells[i + distance] = work(cells[i] + i);
     show(cells + N, N);
 }
