@@ -8,8 +8,10 @@ use crate::candidates::Candidate;
 
 /// The least part of the remaining time that a change must be predicted to save.
 const LEAST_SAVING: f64 = 0.04;
-/// Inner loops are taken instead of an outer one only if they save this much more.
-const CLEARLY_MORE: f64 = 1.06;
+/// Inner loops are taken instead of an outer one only if they save this much more. An outer loop
+/// with few tasks falls short for certain, where another may only seem to through noisy times.
+const MORE_THAN_FEW_TASKS: f64 = 1.06;
+const MORE_THAN_NOISE: f64 = 1.25;
 /// Two loops nest if this much of one's time is inside the other.
 const NESTED_SHARE: f64 = 0.2;
 
@@ -22,19 +24,23 @@ fn value(candidate: &Candidate) -> f64 {
 }
 
 /// The loops among `open` that save most together, of which none is inside another.
-fn best_levels(candidates: &[Candidate], open: &[usize]) -> Vec<usize> {
+fn best_levels(
+    candidates: &[Candidate],
+    open: &[usize],
+    margin: &dyn Fn(usize) -> f64,
+) -> Vec<usize> {
     let mut chosen = Vec::new();
     for &outer in
         open.iter().filter(|&&index| !open.iter().any(|&other| is_inside(candidates, index, other)))
     {
         let within: Vec<_> =
             open.iter().copied().filter(|&inner| is_inside(candidates, inner, outer)).collect();
-        let inner = best_levels(candidates, &within);
+        let inner = best_levels(candidates, &within, margin);
         let inner_value: f64 = inner
             .iter()
             .map(|&index| value(&candidates[index]) * candidates[index].inside[outer])
             .sum();
-        chosen.extend(if inner_value > CLEARLY_MORE * value(&candidates[outer]) {
+        chosen.extend(if inner_value > margin(outer) * value(&candidates[outer]) {
             inner
         } else {
             vec![outer]
@@ -73,6 +79,7 @@ impl Study<'_> {
         best_levels(
             &self.candidates,
             &(0..self.candidates.len()).filter(is_eligible).collect::<Vec<_>>(),
+            &|outer| if self.has_few_tasks(outer) { MORE_THAN_FEW_TASKS } else { MORE_THAN_NOISE },
         )
     }
 

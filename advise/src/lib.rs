@@ -11,13 +11,16 @@ mod apply;
 mod attempts;
 mod candidates;
 mod choice;
+mod depth;
 mod diff;
+mod estimate;
 mod patch;
 mod timing;
 mod tracing;
 mod trial;
 mod verify;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -60,7 +63,7 @@ pub enum Stage<'a> {
     Survey,
     Baseline,
     Timing { loops: usize, is_repeat: bool },
-    Tracing { loops: usize, limit: Duration },
+    Tracing { loops: usize, limit: Duration, is_sample: bool },
     Probing,
     Trying { file: &'a str, line: u32 },
 }
@@ -87,6 +90,8 @@ struct Study<'a> {
     index: advisor_source::Index,
     candidates: Vec<Candidate>,
     trace_time_left: Duration,
+    /// For each candidate that has been traced and is not yet judged, the trace that it needs.
+    wanted_depths: BTreeMap<usize, depth::Depth>,
     /// The patch so far.
     draft: Draft,
     found: Advised,
@@ -109,6 +114,7 @@ pub fn advise(program: &Program, options: &Options, progress: Progress) -> Resul
         index: Default::default(),
         candidates: Vec::new(),
         trace_time_left: Duration::ZERO,
+        wanted_depths: BTreeMap::new(),
         draft: Draft::default(),
         found: Advised {
             advice: Advice { threads, ..Advice::default() },
@@ -153,26 +159,7 @@ impl Study<'_> {
     /// Announces a stage, unless the user has asked to stop.
     fn begin(&self, stage: Stage) -> Result<()> {
         ensure!(!interrupted(), "interrupted");
-        let pending = self.choice().len() as f64;
-        let change = verify::runs_for_a_change(self.found.advice.serial_s);
-        let runs = match stage {
-            Stage::Survey => 0.0,
-            Stage::Baseline => 4.0 + change,
-            Stage::Timing { .. } => 3.0 + change,
-            Stage::Tracing { .. } | Stage::Probing => 1.0 + change * pending,
-            Stage::Trying { .. } => change * pending.max(1.0),
-        };
-        let traces = if self
-            .candidates
-            .iter()
-            .any(|candidate| candidate.is_open() && !candidate.is_judged)
-        {
-            self.trace_time_left
-        } else {
-            Duration::ZERO
-        };
-        let left = Duration::from_secs_f64(runs * self.found.advice.serial_s) + traces;
-        (self.progress)(stage, (runs > 0.0).then_some(left));
+        (self.progress)(stage, self.time_left(stage));
         Ok(())
     }
 

@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use advisor_results::advise::Outcome;
 use advisor_results::suitability::{Model, Prediction, Scenario, Schedule, Site, Suitability};
-use advisor_suitability::{Repeat, forecast};
+use advisor_suitability::{Repeat, forecast, scale_site};
 use anyhow::Result;
 
+use crate::verify::LONG_RUN_S;
 use crate::{Stage, Study};
 
 /// No loop this short gains from threads, and its markers would distort the loops around it.
@@ -16,6 +17,20 @@ const SHORT_INSTANCE_S: f64 = 1.5e-6;
 /// a timed run's noise looks like imbalance to it.
 const STATIC_ADVANTAGE: f64 = 1.2;
 
+/// What the markers of one instance cost, and the share of a run from which that is worth a new one.
+const MARKERS_S: f64 = 60e-9;
+const SLOWED_SHARE: f64 = 0.15;
+const MOST_ROUNDS: usize = 3;
+/// A survey has too few samples of a shorter run, or of a loop with a smaller share.
+const LEAST_SURVEYED_S: f64 = 0.25;
+const LEAST_SHARE: f64 = 0.01;
+/// A program that computes for less of its time waits for something, which a survey does not see.
+const BUSY_SHARE: f64 = 0.9;
+
+fn is_short(site: &Site) -> bool {
+    site.serial_s < SHORT_INSTANCE_S * site.instances as f64
+}
+
 impl Study<'_> {
     pub(crate) fn timed(&self, index: usize) -> Option<&Site> {
         let (run, site) = self.candidates[index].stored.timing?;
@@ -23,24 +38,26 @@ impl Study<'_> {
     }
 
     pub(crate) fn is_short(&self, index: usize) -> bool {
-        self.timed(index)
-            .is_some_and(|site| site.serial_s < SHORT_INSTANCE_S * site.instances as f64)
+        self.timed(index).is_some_and(is_short)
     }
 
     pub(crate) fn time(&mut self) -> Result<()> {
         let mut open: Vec<_> =
             (0..self.candidates.len()).filter(|&index| self.candidates[index].is_open()).collect();
-        let is_distorted = Cell::new(false);
-        // The first of several loops' runs only has to show which are too short.
-        let is_rough = open.len() > 1;
-        self.time_loops(&open, |_| {
-            is_distorted.set(is_rough);
-            !is_rough
-        })?;
-        let count = open.len();
-        open.retain(|&index| self.timed(index).is_some() && !self.is_short(index));
-        if !open.is_empty() && (is_distorted.get() || open.len() < count) {
-            self.time_loops(&open, |_| true)?;
+        let has_shares = self.has_shares();
+        let mut rounds = 0;
+        loop {
+            rounds += 1;
+            let count = open.len();
+            let is_final = self.time_loops(&open, has_shares, rounds < MOST_ROUNDS && count > 1)?;
+            open.retain(|&index| {
+                !self.is_short(index) && (!is_final || self.timed(index).is_some())
+            });
+            // Without the survey's shares, nothing makes up for the markers of short loops.
+            let is_distorted = !has_shares && open.len() < count && rounds < MOST_ROUNDS;
+            if open.is_empty() || is_final && !is_distorted {
+                break;
+            }
         }
         for run in 0..self.found.advice.timings.len() {
             self.predict(run);
@@ -55,24 +72,48 @@ impl Study<'_> {
         Ok(())
     }
 
-    fn time_loops(&mut self, indices: &[usize], may_repeat: impl Fn(Repeat) -> bool) -> Result<()> {
+    /// Whether the survey's shares of CPU time give each loop's time, which no marker has distorted.
+    fn has_shares(&self) -> bool {
+        let serial = self.verifier.serial_time();
+        let busy_share = serial.cpu_s / (serial.seconds - serial.queued_s);
+        serial.cpu_s > LEAST_SURVEYED_S && (busy_share - 1.0).abs() < 1.0 - BUSY_SHARE
+    }
+
+    /// Returns false if the run was stopped, because the markers of short loops were slowing it.
+    fn time_loops(&mut self, indices: &[usize], has_shares: bool, may_stop: bool) -> Result<bool> {
         let is_repeat = !self.found.advice.timings.is_empty();
         self.begin(Stage::Timing { loops: indices.len(), is_repeat })?;
         let choices: Vec<_> =
             indices.iter().map(|&index| self.candidates[index].choice()).collect();
-        let collected = advisor_suitability::collect(
+        let serial_s = self.found.advice.serial_s;
+        let is_pointless = |sites: &[Site], elapsed_s: f64| {
+            let short = sites.iter().filter(|site| is_short(site)).map(|site| site.instances);
+            elapsed_s < serial_s && short.sum::<u64>() as f64 * MARKERS_S > SLOWED_SHARE * elapsed_s
+        };
+        let is_distorted = Cell::new(false);
+        let may_repeat = |reason| match reason {
+            Repeat::HiddenTasks => serial_s < LONG_RUN_S,
+            Repeat::ShortTasks | Repeat::ShortInstances => {
+                is_distorted.set(true);
+                !has_shares
+            }
+        };
+        // A run on the user's own files must not be killed.
+        let may_stop = may_stop && !self.runs.is_in_place();
+        let mut collected = advisor_suitability::collect_unless(
             self.program,
             &choices,
             &self.options.search_dirs,
             &mut self.runs,
             may_repeat,
+            may_stop.then_some(&is_pointless),
         )?;
         anyhow::ensure!(
-            Some(collected.program_exit) == self.found.program_exit,
+            collected.was_stopped || Some(collected.program_exit) == self.found.program_exit,
             "the timed run ended with status {}; if a run changes what the next one finds, undo that with --reset",
             collected.program_exit
         );
-        let timings = &mut self.found.advice.timings;
+        let run = self.found.advice.timings.len();
         let sites = &collected.suitability.sites;
         for &index in indices {
             let candidate = &mut self.candidates[index];
@@ -80,10 +121,28 @@ impl Study<'_> {
                 sites.iter().map(|site| (site.name.as_str(), site.file.as_str(), site.line)),
             );
             candidate.stored.timing =
-                site.filter(|&site| sites[site].instances > 0).map(|site| (timings.len(), site));
+                site.filter(|&site| sites[site].instances > 0).map(|site| (run, site));
         }
-        timings.push(collected.suitability);
-        Ok(())
+        if has_shares && is_distorted.get() {
+            self.scale_to_shares(indices, &mut collected.suitability);
+        }
+        self.found.advice.timings.push(collected.suitability);
+        Ok(!collected.was_stopped)
+    }
+
+    /// Keeps the shapes of a timed run, and takes the loops' times from the survey.
+    fn scale_to_shares(&self, indices: &[usize], timed: &mut Suitability) {
+        let cpu_s = self.verifier.serial_time().cpu_s;
+        let scale = cpu_s / timed.elapsed_s;
+        for candidate in indices.iter().map(|&index| &self.candidates[index]) {
+            let Some((_, site)) = candidate.stored.timing else { continue };
+            let (site, share) = (&mut timed.sites[site], candidate.stored.total_percent / 100.0);
+            scale_site(
+                site,
+                if share < LEAST_SHARE { scale * site.serial_s } else { share * cpu_s },
+            );
+        }
+        (timed.elapsed_s, timed.cpu_s) = (cpu_s, cpu_s);
     }
 
     /// The schedule is the best for the machine aimed at, and the prediction is for this one.

@@ -1,14 +1,15 @@
 //! Verdicts within a time budget.
 //!
-//! A short trace of all the loops rules out most that are serial. Each loop that is then chosen gets
-//! a trace of its own. If that is cut too, its verdict stands only where the source shows that the
-//! tasks which were not traced can do nothing new.
+//! A small sample of all the loops rules out most that are serial, and settles those whose source
+//! proves the rest. A loop that is chosen and needs more gets a trace of its own. The verdict of a
+//! trace that left something out stands only where the source shows that the tasks which were not
+//! traced can do nothing new.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use advisor_dependencies::{TimeLimit, Traced};
+use advisor_dependencies::{Sampling, SiteSize, TimeLimit, Traced};
 use advisor_plan::evidence::Evidence;
 use advisor_program::{Running, Variant, temp_dir};
 use advisor_results::Warning;
@@ -18,24 +19,31 @@ use advisor_source::SourceFile;
 use anyhow::Result;
 
 use crate::choice::is_inside;
+use crate::depth::{Depth, is_only_partial, may_yield};
+use crate::verify::LONG_RUN_S;
 use crate::{Stage, Study};
 
-/// The part of the budget that the first trace gets, and of the rest that is kept for inner loops.
-const FIRST_SHARE: f64 = 0.12;
-const RESERVE: f64 = 0.2;
-/// A loop must be seen to finish two tasks.
-const LEAST_TASKS: u64 = 3;
+/// The most of the budget that the first trace gets, and the part that is kept for inner loops.
+const FIRST_SHARE: f64 = 0.4;
+const RESERVE: f64 = 0.4;
+/// The words of events in one window. The first takes about a twentieth of a second to check.
+const GLANCE_WINDOW: u64 = 4 << 20;
+const SAMPLE_WINDOW: u64 = 48 << 20;
+/// For how long a sample waits for its later windows.
+const GLANCE_TIME: Duration = Duration::from_millis(1500);
+const SAMPLE_TIME: Duration = Duration::from_secs(10);
+/// Between windows, a traced build takes up to this many times as long as the user's.
+const MARKED_SLOWDOWN: f64 = 4.0;
+/// Tracing takes at least this many times as long as the code itself, and usually this many.
+const LEAST_SLOWDOWN: f64 = 2.0;
+const USUAL_SLOWDOWN: f64 = 12.0;
+/// The tracer needs this long to note its limit, before the program is killed.
+const LAST_EVENTS: Duration = Duration::from_millis(100);
+/// The tasks of a loop must be this long for a sample to skip through the loops inside them.
+const LONG_TASK_S: f64 = 0.02;
 
 fn is_promise(verdict: Verdict) -> bool {
     matches!(verdict, Verdict::Independent | Verdict::Fixable)
-}
-
-/// Whether a longer trace could remove it.
-fn may_yield(obstacle: &Obstacle) -> bool {
-    matches!(
-        obstacle,
-        Obstacle::Doubt(Doubt { cause: DoubtCause::NeverRan | DoubtCause::DataSubscript, .. })
-    )
 }
 
 fn make_unknown(site: &mut Site, warning: Warning) {
@@ -53,23 +61,21 @@ impl Study<'_> {
         if all.is_empty() {
             return Ok(());
         }
-        self.trace(&all, self.trace_time_left.mul_f64(FIRST_SHARE), false)
+        self.trace(&all, Depth::Glance, self.trace_time_left.mul_f64(FIRST_SHARE))
     }
 
-    /// Gives a loop the longest trace that the budget allows.
+    /// Gives a loop the trace that it still needs, as far as the budget allows.
     pub(crate) fn judge(&mut self, index: usize) -> Result<()> {
-        // A loop that cannot be rewritten is not worth the time.
         let is_known = self.candidates[index]
             .stored
             .trace
             .as_ref()
-            .is_some_and(|site| site.tasks >= LEAST_TASKS);
-        let has_inner = self
-            .choice_without(Some(index))
-            .iter()
-            .any(|&other| is_inside(&self.candidates, other, index));
+            .is_some_and(|site| self.has_enough_tasks(index, site));
+        let mut inner = self.choice_without(Some(index));
+        inner.retain(|&other| is_inside(&self.candidates, other, index));
+        // A loop that cannot be rewritten is not worth the time.
         if is_known
-            && has_inner
+            && !inner.is_empty()
             && let Err(obstacle) = self.rewrites(index)
             && !may_yield(&obstacle)
         {
@@ -83,23 +89,89 @@ impl Study<'_> {
             .filter(|other| !other.is_judged)
             .map(|other| other.saving)
             .sum();
-        let share =
-            self.candidates[index].saving / pending * if has_inner { 1.0 - RESERVE } else { 1.0 };
-        let mut loops = vec![index];
-        // If its tasks are so long that none has been seen, it may well turn out to be serial.
-        if !is_known {
-            loops.extend(
-                self.choice_without(Some(index))
-                    .into_iter()
-                    .filter(|&other| is_inside(&self.candidates, other, index)),
-            );
+        let share = self.candidates[index].saving / pending;
+        let share = share.min(1.0) * if inner.is_empty() { 1.0 } else { 1.0 - RESERVE };
+        let limit = self.trace_time_left.mul_f64(share);
+        let (loop_s, task_s) =
+            self.timed(index).map_or((0.0, 0.0), |it| (it.serial_s, it.mean_task_s));
+        let depth = self.wanted_depth(index);
+        if depth == Depth::Whole
+            && self.options.trace_args.is_none()
+            && is_known
+            && LEAST_SLOWDOWN * loop_s > limit.as_secs_f64()
+        {
+            self.let_verdict_stand(index);
+            self.rule_out_if_unsafe(index);
+            return Ok(());
         }
-        loops.extend(self.collapse_partner(index).filter(|partner| !loops.contains(partner)));
-        self.trace(&loops, self.trace_time_left.mul_f64(share.min(1.0)), true)
+        let mut loops = vec![index];
+        if depth == Depth::Sample && task_s > LONG_TASK_S {
+            let is_within = |&other: &usize| {
+                is_inside(&self.candidates, other, index)
+                    && self.timed(other).is_some()
+                    && !self.is_short(other)
+            };
+            loops.extend((0..self.candidates.len()).filter(is_within));
+        }
+        let partner = self.collapse_partner(index);
+        loops.extend(partner.filter(|it| !loops.contains(it) && !self.candidates[*it].is_judged));
+        self.trace(&loops, depth, limit)
     }
 
-    fn trace(&mut self, indices: &[usize], limit: Duration, is_last: bool) -> Result<()> {
-        self.begin(Stage::Tracing { loops: indices.len(), limit })?;
+    fn wanted_depth(&self, index: usize) -> Depth {
+        self.wanted_depths.get(&index).copied().unwrap_or(Depth::Sample)
+    }
+
+    /// About how long a trace of this depth takes, but for its limit.
+    pub(crate) fn trace_s(&self, index: Option<usize>) -> f64 {
+        let serial_s = self.found.advice.serial_s;
+        match index.map(|index| (self.wanted_depth(index), self.timed(index))) {
+            None => GLANCE_TIME.as_secs_f64().min(USUAL_SLOWDOWN * serial_s),
+            Some((Depth::Whole, Some(timed))) => serial_s + USUAL_SLOWDOWN * timed.serial_s,
+            Some(_) => SAMPLE_TIME.as_secs_f64().min(USUAL_SLOWDOWN * serial_s),
+        }
+    }
+
+    /// Those that are chosen now and, if waiting for them is cheap, those around them.
+    fn likely_choices(&self, indices: &[usize]) -> Vec<usize> {
+        let chosen = self.choice();
+        let is_fallback = |index| {
+            self.found.advice.serial_s < LONG_RUN_S
+                && self.is_worthwhile(index)
+                && chosen.iter().any(|&inner| is_inside(&self.candidates, inner, index))
+        };
+        indices.iter().copied().filter(|&it| chosen.contains(&it) || is_fallback(it)).collect()
+    }
+
+    fn sampling(&self, indices: &[usize], depth: Depth) -> Option<Sampling> {
+        let place = |index: usize| {
+            let stored = &self.candidates[index].stored;
+            (stored.file.clone(), stored.line)
+        };
+        let (window, enough, awaited) = match depth {
+            _ if self.options.trace_args.is_some() => return None,
+            Depth::Glance => (GLANCE_WINDOW, GLANCE_TIME, self.likely_choices(indices)),
+            // Its windows go to the loops inside its long tasks.
+            Depth::Sample if indices.len() > 1 => {
+                (2 * GLANCE_WINDOW, SAMPLE_TIME, vec![indices[0]])
+            }
+            Depth::Sample => (SAMPLE_WINDOW, SAMPLE_TIME, vec![indices[0]]),
+            Depth::Whole => return None,
+        };
+        let size = |&index: &usize| {
+            let timed = self.timed(index)?;
+            Some((place(index), SiteSize { instances: timed.instances, tasks: timed.tasks }))
+        };
+        let sizes = indices.iter().filter_map(size).collect();
+        Some(Sampling { window, enough, awaited: awaited.into_iter().map(place).collect(), sizes })
+    }
+
+    fn trace(&mut self, indices: &[usize], depth: Depth, limit: Duration) -> Result<()> {
+        let sampling = self.sampling(indices, depth);
+        let whole_run = Duration::from_secs_f64(MARKED_SLOWDOWN * self.found.advice.serial_s);
+        let limit = sampling.as_ref().map_or(limit, |it| limit.min(whole_run + 2 * it.enough));
+        let is_sample = sampling.is_some();
+        self.begin(Stage::Tracing { loops: indices.len(), limit, is_sample })?;
         let choices: Vec<_> =
             indices.iter().map(|&index| self.candidates[index].choice()).collect();
         let sites = self.program.find_sites(&choices)?;
@@ -107,12 +179,13 @@ impl Study<'_> {
         if let Some(args) = &self.options.trace_args {
             traced.marked.built.launches.iter_mut().for_each(|launch| launch.args.clone_from(args));
         }
-        traced.index = Some(&self.index);
+        (traced.index, traced.sampling) = (Some(&self.index), sampling);
         self.runs.begin()?;
         // A program that works on the user's own files is spared being killed, if it can end soon.
-        let grace =
-            if self.runs.contained().is_some() { 0.0 } else { 1.5 * self.found.advice.serial_s };
-        let grace = Duration::from_secs_f64(grace + 0.2);
+        let grace = match self.runs.contained() {
+            Some(_) => LAST_EVENTS,
+            None => LAST_EVENTS + whole_run,
+        };
         let start = Instant::now();
         let checked = traced
             .check(Some(TimeLimit { tracing: limit, grace: Some(grace) }), &mut |command| {
@@ -127,30 +200,33 @@ impl Study<'_> {
                 sites.iter().map(|site| (site.name.as_str(), site.file.as_str(), site.line)),
             );
             match found {
-                Some(found) => self.record(
-                    index,
-                    sites[found].clone(),
-                    checked.evidence[found].clone(),
-                    checked.ran_out_of_time,
-                    is_last,
-                ),
+                // A loop that only helps to skip through another keeps what is known of it.
+                Some(_) if depth != Depth::Glance && self.candidates[index].is_judged => {}
+                Some(found) => {
+                    let (site, evidence) = (sites[found].clone(), checked.evidence[found].clone());
+                    let depth =
+                        if index == indices[0] || !is_sample { depth } else { Depth::Glance };
+                    self.record(index, site, evidence, checked.is_partial, depth);
+                }
                 None => self.candidates[index].stored.outcome = Outcome::NotTimed,
             }
         }
         if self.options.trace_args.is_some() {
             self.probe(indices)?;
         }
-        for &index in indices {
-            let candidate = &mut self.candidates[index];
-            if candidate.is_judged
-                && !is_promise(candidate.stored.verdict())
-                && candidate.is_open()
-                && (candidate.stored.verdict() == Verdict::Serial || candidate.saving > 0.0)
-            {
-                candidate.stored.outcome = Outcome::Unsafe;
-            }
-        }
+        indices.iter().for_each(|&index| self.rule_out_if_unsafe(index));
         Ok(())
+    }
+
+    fn rule_out_if_unsafe(&mut self, index: usize) {
+        let candidate = &mut self.candidates[index];
+        if candidate.is_judged
+            && !is_promise(candidate.stored.verdict())
+            && candidate.is_open()
+            && (candidate.stored.verdict() == Verdict::Serial || candidate.saving > 0.0)
+        {
+            candidate.stored.outcome = Outcome::Unsafe;
+        }
     }
 
     fn record(
@@ -158,56 +234,62 @@ impl Study<'_> {
         index: usize,
         mut site: Site,
         evidence: Evidence,
-        was_cut: bool,
-        is_last: bool,
+        is_partial: bool,
+        depth: Depth,
     ) {
-        let is_whole = !was_cut
-            || (self.options.trace_args.is_none()
-                && self.timed(index).is_some_and(|timed| {
-                    site.tasks >= timed.tasks
-                        && site.instances >= timed.instances
-                        && site.tasks > 1000
-                }));
-        // A cut trace has to presume that scratch space is read later.
+        let has_all_tasks = self.timed(index).is_some_and(|timed| {
+            site.tasks >= timed.tasks && site.instances >= timed.instances && site.tasks > 1000
+        });
+        let is_whole =
+            !is_partial || (has_all_tasks && !site.is_sample && self.options.trace_args.is_none());
+        // A trace that ends early has to presume that scratch space is read later.
         let is_serial = site.problems.iter().any(|problem| {
             problem.cure.remedy() == Remedy::None
-                && (is_whole || is_last || problem.cure != Cure::LastWriteIsRead)
+                && (!is_partial || depth == Depth::Whole || problem.cure != Cure::LastWriteIsRead)
         });
-        let is_only_cut = site.unobserved.iter().all(|warning| warning.code == "limit");
-        let candidate = &mut self.candidates[index];
-        candidate.evidence = Evidence { is_whole, ..evidence };
-        candidate.is_judged = is_last || is_serial || is_whole;
-        let may_stand = was_cut
-            && candidate.is_judged
-            && is_only_cut
-            && site.verdict == Verdict::Unknown
-            && site.tasks >= LEAST_TASKS;
         if site.verdict == Verdict::Serial && !is_serial {
             site.verdict = Verdict::Unknown;
         }
-        if may_stand {
-            match (!is_whole).then(|| self.doubt(index)).flatten() {
-                Some(doubt) => {
-                    let message = format!(
-                        "the tasks that were not traced may depend on each other here: {}",
-                        doubt.code
-                    );
-                    site.unobserved.insert(
-                        0,
-                        Warning::new("untraced-tasks", message).at(doubt.file, doubt.line),
-                    );
-                }
-                None => {
-                    site.unobserved.clear();
-                    site.verdict = if site.problems.is_empty() {
-                        Verdict::Independent
-                    } else {
-                        Verdict::Fixable
-                    };
-                }
+        site.truncated = !is_whole || (site.truncated && !is_partial);
+        site.is_sample = !is_whole && depth != Depth::Whole && self.options.trace_args.is_none();
+        self.candidates[index].evidence = Evidence { is_whole, ..evidence };
+        let is_settled = is_serial || !is_partial || is_whole && is_only_partial(&site);
+        let next = (!is_settled).then(|| self.next_depth(index, &site, depth)).flatten();
+        self.candidates[index].stored.trace = Some(site);
+        match next {
+            Some(next) => drop(self.wanted_depths.insert(index, next)),
+            None => self.let_verdict_stand(index),
+        }
+    }
+
+    /// Takes the latest trace as the last, and extends its verdict to the tasks that it left out
+    /// where the source allows that.
+    fn let_verdict_stand(&mut self, index: usize) {
+        self.candidates[index].is_judged = true;
+        let candidate = &self.candidates[index];
+        let may_stand = |site: &&Site| {
+            site.verdict == Verdict::Unknown
+                && self.has_enough_tasks(index, site)
+                && is_only_partial(site)
+        };
+        let Some(mut site) = candidate.stored.trace.as_ref().filter(may_stand).cloned() else {
+            return;
+        };
+        match (!candidate.evidence.is_whole).then(|| self.doubt(index)).flatten() {
+            Some(doubt) => {
+                let message = format!(
+                    "the tasks that were not traced may depend on each other here: {}",
+                    doubt.code
+                );
+                let warning = Warning::new("untraced-tasks", message).at(doubt.file, doubt.line);
+                site.unobserved.insert(0, warning);
+            }
+            None => {
+                site.unobserved.clear();
+                site.verdict =
+                    if site.problems.is_empty() { Verdict::Independent } else { Verdict::Fixable };
             }
         }
-        site.truncated = !is_whole || (site.truncated && !was_cut);
         self.candidates[index].stored.trace = Some(site);
     }
 

@@ -38,14 +38,16 @@ impl Study<'_> {
             .into()
     }
 
+    pub(crate) fn has_few_tasks(&self, index: usize) -> bool {
+        let enough = TASKS_FOR_EACH_THREAD * self.aimed_threads();
+        self.timed(index).is_some_and(|timed| timed.tasks < timed.instances * enough)
+    }
+
     /// The loop inside this one, if this has too few tasks and OpenMP could take both as one.
     pub(crate) fn collapse_partner(&self, index: usize) -> Option<usize> {
-        let ((source, code), timed) = (self.source(index)?, self.timed(index)?);
+        let (source, code) = self.source(index).filter(|_| self.has_few_tasks(index))?;
         let outer = *self.index.loops_at(source.path(), code.start, code.end).first()?;
         let inner = advisor_rewrite::collapsible(outer)?.positions();
-        let inner = Some(inner).filter(|_| {
-            timed.tasks < timed.instances * TASKS_FOR_EACH_THREAD * self.aimed_threads()
-        })?;
         self.candidates.iter().position(|other| {
             other.path() == source.path()
                 && other.code.as_ref().is_some_and(|code| inner == (code.start..code.end))

@@ -30,6 +30,7 @@ use anyhow::{Result, ensure};
 
 use observation::Observation;
 use trace::Plan;
+pub use trace::{LEAST_TASKS, Sampling, SiteSize};
 
 #[derive(Debug, Clone, Copy)]
 pub struct TimeLimit {
@@ -45,7 +46,8 @@ pub struct Checked {
     pub evidence: Vec<Evidence>,
     pub warnings: Vec<Warning>,
     pub exit_code: i32,
-    pub ran_out_of_time: bool,
+    /// It was a sample that left something out, or it ran out of time.
+    pub is_partial: bool,
 }
 
 /// A traced build, ready to run.
@@ -55,6 +57,7 @@ pub struct Traced<'a> {
     pub marked: Marked,
     /// Later instances of an outermost site run unchecked.
     pub instance_limit: Option<u64>,
+    pub sampling: Option<Sampling>,
 }
 
 impl<'a> Traced<'a> {
@@ -76,19 +79,21 @@ impl<'a> Traced<'a> {
             ..Variant::faithful("traced")
         };
         let marked = program.build_marked(sites, Marks::Traced, &variant)?;
-        Ok(Self { index: None, marked, instance_limit: None })
+        Ok(Self { index: None, marked, instance_limit: None, sampling: None })
     }
 
     /// Runs the program, and judges each site.
     pub fn check(&self, time_limit: Option<TimeLimit>, streams: Streams) -> Result<Checked> {
         let mut plan = Plan::new(&self.marked, time_limit, None);
         plan.instance_limit = self.instance_limit;
+        plan.sampling.clone_from(&self.sampling);
         let (exit_code, observation) = self.observe(&plan, streams)?;
         let (dependencies, evidence, warnings) = advisor_source::on_parser_stack(|| {
             Ok(diagnose::diagnose(&observation, &plan, &self.marked, self.index))
         })?;
-        let ran_out_of_time = observation.stopped_at == Some(trace::TIME_LIMIT);
-        Ok(Checked { dependencies, evidence, warnings, exit_code, ran_out_of_time })
+        let is_partial =
+            observation.stopped_at.map_or(observation.has_gaps, |limit| limit == trace::TIME_LIMIT);
+        Ok(Checked { dependencies, evidence, warnings, exit_code, is_partial })
     }
 
     /// Runs the program through a model of a cache of this size. Returns the traffic of each

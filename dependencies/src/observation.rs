@@ -72,6 +72,8 @@ pub struct Conflict {
     pub count: u64,
     pub distance: u32,
     pub example: [u32; 2],
+    /// No gap in the trace can explain it away.
+    pub is_certain: bool,
     pub memory: Memory,
     /// The library whose private state this is about, if Advisor does not know its workings.
     pub unknown_library: Option<String>,
@@ -134,6 +136,8 @@ pub struct SiteTrace {
     pub throws: BTreeSet<Place>,
     pub is_vouched_for: bool,
     pub is_truncated: bool,
+    /// A sample skipped some of its tasks or instances, or parts of them.
+    pub has_gaps: bool,
     pub traffic: Traffic,
 }
 
@@ -144,6 +148,8 @@ pub struct Observation {
     pub orphan_task: Option<MarkPlace>,
     /// The limit after which nothing was traced.
     pub stopped_at: Option<&'static str>,
+    /// The trace is a sample, and has left something out.
+    pub has_gaps: bool,
     /// Why threads could not be traced.
     pub failures: Vec<String>,
 }
@@ -178,6 +184,7 @@ impl Observation {
     pub fn merge(&mut self, other: Self) {
         self.orphan_task = self.orphan_task.take().or(other.orphan_task);
         self.stopped_at = self.stopped_at.or(other.stopped_at);
+        self.has_gaps |= other.has_gaps;
         for more in other.sites {
             let Some(site) = self.sites.iter_mut().find(|site| site.place == more.place) else {
                 self.sites.push(more);
@@ -201,6 +208,7 @@ impl Observation {
             site.throws.extend(more.throws);
             site.is_vouched_for |= more.is_vouched_for;
             site.is_truncated |= more.is_truncated;
+            site.has_gaps |= more.has_gaps;
             site.traffic += more.traffic;
         }
     }

@@ -24,6 +24,9 @@ pub struct Site {
     pub unobserved: Vec<Warning>,
     pub never_ran: Vec<Warning>,
     pub truncated: bool,
+    /// It is truncated by choice: windows of its tasks were traced, and the others skipped.
+    #[serde(default)]
+    pub is_sample: bool,
     /// The lines of the loops directly inside it that ran.
     pub inner_loops: Vec<u32>,
     /// The text of its first lines, by number.

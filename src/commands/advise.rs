@@ -150,8 +150,9 @@ fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
             counted(loops as u64, "loop"),
             if is_repeat { " more closely" } else { "" }
         ),
-        Stage::Tracing { loops, limit } => format!(
-            "Tracing {} for at most {:.0} s",
+        Stage::Tracing { loops, limit, is_sample } => format!(
+            "Tracing {}{} for at most {:.0} s",
+            if is_sample { "a sample of " } else { "" },
             counted(loops as u64, "loop"),
             limit.as_secs_f64().ceil()
         ),
@@ -162,7 +163,7 @@ fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
         ),
     };
     let left = left
-        .map(|left| format!(" (up to about {:.0} s left, builds aside)", left.as_secs_f64().ceil()))
+        .map(|left| format!(" (about {:.0} s left, builds aside)", left.as_secs_f64().ceil()))
         .unwrap_or_default();
     anstream::eprintln!("{doing}{left}.");
 }

@@ -14,6 +14,6 @@ mod machine;
 mod model;
 
 pub use calibrate::calibrate;
-pub use collect::{Collected, Repeat, collect};
+pub use collect::{Collected, Repeat, collect, collect_unless, scale_site};
 pub use machine::{machine_file, this_machine, with_machine_file};
 pub use model::{default_scenario, forecast};

@@ -22,11 +22,14 @@ use case::{Case, Trial};
 pub use rules::IgnoredLines;
 use rules::Tolerance;
 use run::{Runner, Setup};
-use speed::{LONG_RUN_S, Pair, Race, Timed, Verdict};
+pub(crate) use speed::LONG_RUN_S;
+use speed::{LEAST_PAIRS, Pair, Race, Timed, Verdict};
 
-/// About how many times the serial time it takes to verify a change that gains.
-pub(crate) fn runs_for_a_change(serial_s: f64) -> f64 {
-    if serial_s < LONG_RUN_S { 5.0 } else { 1.5 }
+/// About how long it takes to verify a clear gain from `before_s` to `after_s`, on this many inputs.
+pub(crate) fn time_to_verify(before_s: f64, after_s: f64, inputs: usize) -> f64 {
+    let (pairs, other_counts) = if before_s < LONG_RUN_S { (LEAST_PAIRS, 2) } else { (1, 1) };
+    // The first run without the change has been made already.
+    (pairs - 1) as f64 * before_s + (pairs + other_counts * inputs) as f64 * after_s
 }
 
 /// What the user has said about comparing results.
@@ -102,6 +105,11 @@ impl<'a> Verifier<'a> {
         }
         self.leader = Some((serial.clone(), self.cases[0].time));
         Ok(self.cases[0].time.seconds)
+    }
+
+    /// Of the first serial run on the user's own input.
+    pub fn serial_time(&self) -> Timed {
+        self.cases.first().map(|case| case.time).unwrap_or_default()
     }
 
     /// How many times as fast `after` is as `before`, if it passes.

@@ -82,7 +82,7 @@ impl<'a> Runner<'a> {
         let scratch = self.program.scratch()?;
         let mut printed =
             tempfile::tempfile_in(scratch.path()).context("cannot keep the program's output")?;
-        let free_before = free_core_s();
+        let (free_before, cpu_before, mut queued_s) = (free_core_s(), children_cpu_s(), 0.0);
         let (start, mut status) = (Instant::now(), Some(0));
         for launch in &built.launches {
             let mut launch = launch.clone();
@@ -95,10 +95,13 @@ impl<'a> Runner<'a> {
                 .into_iter()
                 .for_each(|threads| use_threads(&mut command, threads, self.cores));
             setup.skew.map(|head_start| skew_clocks(&mut command, head_start)).transpose()?;
-            status = Running::spawn(command)?.wait_until(|| {
+            let running = Running::spawn(command)?;
+            running.await_end(|| {
                 setup.time_limit.is_some_and(|limit| start.elapsed() > limit)
                     || is_too_large(&printed)
-            })?;
+            });
+            queued_s += running.queued_s();
+            status = running.wait_until(|| true)?;
             runs.end()?;
             if status != Some(0) {
                 break;
@@ -108,7 +111,8 @@ impl<'a> Runner<'a> {
         let free_cores = free_core_s()
             .zip(free_before)
             .map_or(f64::INFINITY, |(after, before)| (after - before + IDLE_TICK_S) / seconds);
-        let time = Timed { seconds, is_crowded: free_cores < LEAST_FREE * f64::from(self.cores) };
+        let is_crowded = free_cores < LEAST_FREE * f64::from(self.cores);
+        let time = Timed { seconds, cpu_s: children_cpu_s() - cpu_before, queued_s, is_crowded };
         ensure!(!interrupted(), "interrupted");
         if is_too_large(&printed) {
             return Ok(Ran { status: None, time, stdout: None, outputs: Outputs::new() });

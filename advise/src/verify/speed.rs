@@ -5,7 +5,7 @@
 //! since a parallel program loses most from a missing core. A long run on an idle machine averages
 //! out its own noise, so there one pair may be enough.
 
-const LEAST_PAIRS: usize = 3;
+pub(super) const LEAST_PAIRS: usize = 3;
 /// A race goes on to the first number of pairs whatever it costs, and to the second if that is quick.
 const MOST_PAIRS: (usize, usize) = (7, 31);
 const QUICK_RACE_S: f64 = 45.0;
@@ -13,7 +13,7 @@ const QUICK_RACE_S: f64 = 45.0;
 const LEAST_RATIO: f64 = 1.03;
 /// If every run of one is this much faster than every run of the other, three pairs are enough.
 const WIDE_RATIO: f64 = 1.2;
-pub(super) const LONG_RUN_S: f64 = 10.0;
+pub(crate) const LONG_RUN_S: f64 = 10.0;
 /// Two long runs that happen to agree are still taken to vary by this ratio.
 const LEAST_NOISE: f64 = 1.02;
 const HOPELESS_RATIO: f64 = 2.5;
@@ -23,9 +23,12 @@ const LIKELY: f64 = 1.9;
 /// Two programs that are alike get this many wins in a row once in 128 times.
 const CONVINCING_LEAD: usize = 7;
 
-#[derive(Clone, Copy)]
-pub(super) struct Timed {
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Timed {
     pub seconds: f64,
+    pub cpu_s: f64,
+    /// How long its first thread waited for a core.
+    pub queued_s: f64,
     /// Other programs took a part of the cores meanwhile.
     pub is_crowded: bool,
 }
@@ -129,7 +132,12 @@ mod tests {
     use super::{Pair, Race, Timed, Verdict};
 
     fn pair(before: f64, after: f64, is_crowded: bool) -> Pair {
-        let [before, after] = [before, after].map(|seconds| Timed { seconds, is_crowded });
+        let [before, after] = [before, after].map(|seconds| Timed {
+            seconds,
+            cpu_s: seconds,
+            queued_s: 0.0,
+            is_crowded,
+        });
         Pair { before, after }
     }
 

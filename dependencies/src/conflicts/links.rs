@@ -81,6 +81,8 @@ pub struct Link {
     /// The first two tasks, counted from 0 in their instance.
     pub example: [u32; 2],
     pub address: u64,
+    /// False if only seen where a gap in the trace may have hidden a write or an allocation.
+    pub is_certain: bool,
     /// The variable at `address`, if the site announced one there.
     pub variable: Option<Shared>,
 }
@@ -102,6 +104,8 @@ pub struct Links {
     /// The first stamp of the current instance's tasks.
     pub first_stamp: u32,
     pub accesses: u64,
+    /// The stamp of the latest task in which the trace has a gap, or 0.
+    pub gap: u32,
 }
 
 impl Default for Links {
@@ -114,6 +118,7 @@ impl Default for Links {
             ignored: Vec::new(),
             first_stamp: 0,
             accesses: 0,
+            gap: 0,
         }
     }
 }
@@ -133,6 +138,9 @@ impl Links {
         let link = &mut self.list[self.recent[slot].1 as usize];
         link.count +=
             u64::from(std::mem::replace(&mut link.last_access, self.accesses) != self.accesses);
+        // A task that is seen from its start reads what others wrote, even if not that very one.
+        link.is_certain |=
+            sink.stamp > self.gap && (source.stamp > self.gap || kind == LinkKind::ReadAfterWrite);
         link.distance = link.distance.min((sink.stamp / 2).abs_diff(source.stamp / 2));
     }
 
@@ -148,6 +156,7 @@ impl Links {
                 distance: u32::MAX,
                 example: ends.map(|end| end.stamp.saturating_sub(self.first_stamp) / 2),
                 address,
+                is_certain: false,
                 variable: None,
             });
             self.list.len() as u32 - 1

@@ -144,6 +144,11 @@ impl Tracker {
         self.watched.retain(|range| !range.contains(&address));
     }
 
+    /// The thread goes on unseen for a while.
+    pub fn miss_part_of_task(&mut self) {
+        self.links.gap = self.strands.current;
+    }
+
     pub fn may_leave_at(&mut self, line: u32) {
         self.exit_line = line;
     }

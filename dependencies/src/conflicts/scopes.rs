@@ -127,7 +127,8 @@ impl Tracker {
         let is_outermost = !self.is_open();
         if is_outermost && self.strands.next > MAX_STAMP / 2 {
             self.stop_following();
-            (self.shadow, self.strands, self.live_out.last_tasks) = Default::default();
+            (self.shadow, self.strands, self.live_out.last_tasks, self.links.gap) =
+                Default::default();
         }
         let saved = self.strands.save();
         self.strands.begin_instance(is_outermost);

@@ -45,14 +45,19 @@ pub fn diagnose(
         });
         let case = Case { trace, code, sources: &sources };
         let conflicts = case.conflicts();
-        let evidence = case.evidence(
-            &conflicts,
-            observation.stopped_at.is_none() && observation.failures.is_empty(),
-        );
-        let analysis = case.code.clone().map(|code| Analysis::new(code, sources.index, &evidence));
+        let is_whole = observation.stopped_at.is_none()
+            && observation.failures.is_empty()
+            && !observation.has_gaps;
         warnings.extend(case.warnings());
-        let site = case.judge(analysis.as_ref(), &conflicts);
-        drop(analysis);
+        let (mut site, evidence) = case.site(&conflicts, is_whole);
+        let certain: Vec<_> = conflicts.iter().copied().filter(|it| it.is_certain).collect();
+        if certain.len() < conflicts.len() && verdict(&site) == Verdict::Serial {
+            site = case.site(&certain, is_whole).0;
+            if verdict(&site) != Verdict::Serial {
+                let message = "tasks may conflict, in a part of them that was not traced whole";
+                site.unobserved.push(Warning::new("untraced-tasks", message));
+            }
+        }
         found.push((site, evidence));
     }
     for (file, marked) in &marked.files {
@@ -84,7 +89,9 @@ pub fn diagnose(
     let failures = observation.failures.iter().map(|failure| {
         Warning::new("trace-failed", format!("a thread could not be traced: {failure}"))
     });
-    let gaps: Vec<_> = stop.into_iter().chain(failures).collect();
+    let sample = (observation.has_gaps && stop.is_none())
+        .then(|| Warning::new("limit", "the trace was of a sample of the tasks"));
+    let gaps: Vec<_> = stop.into_iter().chain(sample).chain(failures).collect();
     for (site, _) in &mut found {
         site.truncated |= !gaps.is_empty();
         site.unobserved.extend(gaps.iter().cloned());
@@ -142,12 +149,22 @@ fn empty_site(place: &MarkPlace) -> Site {
         unobserved: Vec::new(),
         never_ran: Vec::new(),
         truncated: false,
+        is_sample: false,
         inner_loops: Vec::new(),
         lines: Default::default(),
     }
 }
 
 impl Case<'_> {
+    fn site(&self, conflicts: &[&Conflict], is_whole: bool) -> (Site, Evidence) {
+        let evidence = self.evidence(conflicts, is_whole);
+        let analysis =
+            self.code.clone().map(|code| Analysis::new(code, self.sources.index, &evidence));
+        let site = self.judge(analysis.as_ref(), conflicts);
+        drop(analysis);
+        (site, evidence)
+    }
+
     fn judge(&self, analysis: Option<&Analysis>, conflicts: &[&Conflict]) -> Site {
         let trace = self.trace;
         let mut problems: Vec<Problem> = analysis
@@ -169,6 +186,7 @@ impl Case<'_> {
             unobserved: [trace.unobserved.clone(), self.assembly(), self.blind_spots()].concat(),
             never_ran: self.never_ran(),
             truncated: trace.is_truncated,
+            is_sample: trace.has_gaps,
             inner_loops: self.inner_loops(),
             ..empty_site(&trace.place)
         };

@@ -19,8 +19,18 @@ pub struct Visit {
     pub context: ContextId,
     pub block: usize,
     pub first_point: Point,
-    /// A bit for each site that it ran in.
-    pub sites: u64,
+    /// Those that it ran in.
+    pub sites: Vec<usize>,
+}
+
+impl Visit {
+    pub fn add_sites(&mut self, sites: &[usize]) {
+        for site in sites {
+            if !self.sites.contains(site) {
+                self.sites.push(*site);
+            }
+        }
+    }
 }
 
 pub struct Contexts {
@@ -82,7 +92,8 @@ impl Contexts {
 
     pub fn visit(&mut self, context: ContextId, block: usize, points: usize) -> &mut Visit {
         let index = *self.visit_index.entry((context, block)).or_insert_with(|| {
-            self.visits.push(Visit { context, block, first_point: Point(self.points), sites: 0 });
+            let first_point = Point(self.points);
+            self.visits.push(Visit { context, block, first_point, sites: Vec::new() });
             self.points += points as u32;
             self.first_addresses.resize(self.points as usize, [0; 2]);
             self.visits.len() - 1
@@ -90,9 +101,9 @@ impl Contexts {
         &mut self.visits[index]
     }
 
-    /// A bit for each site in which this block has run under this call stack.
-    pub fn sites_of(&self, context: ContextId, block: usize) -> u64 {
-        self.visit_index.get(&(context, block)).map_or(0, |&index| self.visits[index].sites)
+    /// The sites in which this block has run under this call stack.
+    pub fn sites_of(&self, context: ContextId, block: usize) -> &[usize] {
+        self.visit_index.get(&(context, block)).map_or(&[], |&index| &self.visits[index].sites)
     }
 
     pub fn note_address(&mut self, point: Point, writes: bool, address: u64) {

@@ -237,7 +237,7 @@ impl Thread<'_> {
         let has_effects = found.kind != BlockKind::Code || found.code.has_unknown_operand;
         let points = found.code.accesses.len().max(usize::from(has_effects));
         let visit = self.contexts.visit(self.context, block, points);
-        visit.sites |= self.open_bits;
+        visit.add_sites(&self.observed);
         let first_point = visit.first_point;
         for (point, access) in (first_point.0..).zip(&found.code.accesses) {
             access.ranges(operands, |address, _| {
@@ -331,6 +331,7 @@ impl Thread<'_> {
         match kind {
             event::ONCE_BEGIN => return self.mute(true),
             event::ONCE_END => return self.mute(false),
+            event::ENTERED if self.sampler.is_skipping => return self.resume(address),
             event::ENTERED => return self.entered(),
             event::REQUEST => return self.request = Some((address, length)),
             // No allocator hands out so much, so the program has passed a wrong length.

@@ -27,10 +27,14 @@ pub struct Marks {
     /// Counts the same marks as the control block's `entries`.
     pub entries: u64,
     pub stopped_at: Option<&'static str>,
+    /// The trace is a sample, and has left something out.
+    pub has_gaps: bool,
     pub orphan_task: Option<usize>,
     /// An instance was left untraced, so a task outside a site may be one of its own.
     has_skipped: bool,
     frame: Option<Frame>,
+    /// The address that the latest frame mark returned to.
+    frame_caller: u64,
     /// How deep annotations have disabled observation.
     disabled: u32,
     strings: FxHashMap<u64, Arc<str>>,
@@ -80,7 +84,7 @@ impl Thread<'_> {
     }
 
     fn innermost(&mut self) -> Option<&mut Tracker> {
-        self.open.last().map(|&site| &mut self.sites[site].tracker)
+        self.open.last().map(|instance| &mut self.sites[instance.site].tracker)
     }
 
     fn each_open(&mut self, mut act: impl FnMut(&mut Site)) {
@@ -111,6 +115,7 @@ impl Thread<'_> {
             protocol::MAY_LEAVE => self.each_open(|site| site.tracker.may_leave_at(a as u32)),
             protocol::FRAME => {
                 let top = self.frame_top(return_address, stack_pointer + 8, frame_pointer);
+                self.marks.frame_caller = return_address;
                 self.marks.frame = Some(Frame {
                     bottom: stack_pointer + 8,
                     top,
@@ -132,7 +137,7 @@ impl Thread<'_> {
                 }
             }
             protocol::ITERATOR_TYPE => {
-                if let Some(&site) = self.open.last()
+                if let Some(site) = self.open.last().map(|instance| instance.site)
                     && self.marks.described.insert((site, a))
                 {
                     let name =
@@ -143,8 +148,9 @@ impl Thread<'_> {
             }
             mark::SITE_BEGIN => self.begin_site(a, b, c, stack_pointer + 8),
             mark::SITE_END => {
-                if let Some(site) = self.open.pop() {
-                    self.sites[site].tracker.end_instance(false);
+                if let Some(instance) = self.open.pop() {
+                    self.sites[instance.site].tracker.end_instance(false);
+                    self.close_instance(&instance);
                     self.refresh();
                 }
             }
@@ -154,6 +160,9 @@ impl Thread<'_> {
                     self.marks.frame.take(),
                 );
                 let (has_frame, has_skipped) = (frame.is_some(), self.marks.has_skipped);
+                if let Some(instance) = self.open.last_mut() {
+                    instance.begin_task(&mut self.sampler);
+                }
                 match self.innermost() {
                     Some(tracker) => tracker.begin_task(place, frame, kind == mark::ITERATION_TASK),
                     None if has_skipped => {}
@@ -228,8 +237,8 @@ impl Thread<'_> {
         if let Some(frame) = self.marks.frame.as_mut().filter(|_| levels == 0 && !renews) {
             return frame.variables.push(variable);
         }
-        for &site in self.open.iter().rev().take(levels.max(1)) {
-            let tracker = &mut self.sites[site].tracker;
+        for instance in self.open.iter().rev().take(levels.max(1)) {
+            let tracker = &mut self.sites[instance.site].tracker;
             if renews {
                 tracker.forget(address, size);
             }
@@ -250,12 +259,13 @@ impl Thread<'_> {
         let index = self.sites.iter().position(|site| site.place == place).unwrap_or_else(|| {
             let stack_floor = self.stack.as_ref().map_or(stack_pointer, |stack| stack.start);
             let tracker = Tracker::new(stack_floor, &self.library_locals, self.plan.cache_bytes);
-            let (unobserved, iterator_types) = Default::default();
+            let (unobserved, iterator_types, progress) = Default::default();
             self.sites.push(Site {
                 place,
                 tracker,
                 unobserved,
                 iterator_types,
+                progress,
                 vouched: false,
                 is_truncated: false,
             });
@@ -275,7 +285,7 @@ impl Thread<'_> {
             Frame { bottom: stack_pointer, top: u64::MAX, shares_all: true, ..Frame::default() }
         });
         site.tracker.begin_instance(place, frame, self.plan.marks_advance(&self.places[place]));
-        self.open.push(index);
+        self.open_instance(index, self.marks.frame_caller);
         self.refresh();
         if self.stack.is_none() {
             self.abandon(

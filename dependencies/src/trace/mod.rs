@@ -14,6 +14,7 @@ mod process;
 mod region;
 mod repeats;
 mod resolve;
+mod sampling;
 mod thread;
 
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -28,6 +29,7 @@ use anyhow::{Context, Result, anyhow};
 use crate::observation::Observation;
 pub use marks::MarkPlace;
 pub use plan::Plan;
+pub use sampling::{LEAST_TASKS, Sampling, SiteSize};
 
 pub const TIME_LIMIT: &str = "its time limit";
 

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use advisor_debuginfo::{Binary, FileAddress, Location};
 use advisor_program::Marked;
 use advisor_source::{MarkedFile, MarkedSite, Position};
 
+use super::Sampling;
 use super::marks::MarkPlace;
 use crate::TimeLimit;
 
@@ -21,6 +22,10 @@ pub struct Plan {
     /// When a thread first reached a site.
     pub(super) start: OnceLock<Instant>,
     pub(super) has_ended: AtomicBool,
+    pub sampling: Option<Sampling>,
+    /// The files and lines of the sites that have had a window, and when the last of them had.
+    sampled_sites: Mutex<BTreeSet<(String, u32)>>,
+    all_sampled_at: OnceLock<Instant>,
     pub shadow_budget: usize,
     pub instance_limit: Option<u64>,
     /// To measure traffic through a cache of this size, instead of looking for conflicts.
@@ -56,6 +61,9 @@ impl Plan {
             time_limit,
             start: OnceLock::new(),
             has_ended: AtomicBool::new(false),
+            sampling: None,
+            sampled_sites: Mutex::default(),
+            all_sampled_at: OnceLock::new(),
             shadow_budget: usable_memory() / 2,
             instance_limit: None,
             cache_bytes,
@@ -67,12 +75,31 @@ impl Plan {
     }
 
     pub fn is_out_of_time(&self) -> bool {
-        self.has_lasted(self.time_limit.map(|limit| limit.tracing))
+        self.has_lasted(self.tracing_time())
     }
 
     /// Whether the program has run on untraced for as long as it may.
     pub fn is_overdue(&self) -> bool {
-        self.has_lasted(self.time_limit.and_then(|limit| limit.tracing.checked_add(limit.grace?)))
+        let grace = self.time_limit.and_then(|limit| limit.grace);
+        self.has_lasted(self.tracing_time().and_then(|time| time.checked_add(grace?)))
+    }
+
+    /// A sample ends before the time limit once it has something of each site.
+    fn tracing_time(&self) -> Option<Duration> {
+        let limit = self.time_limit?.tracing;
+        let enough = || {
+            let needed = self.all_sampled_at.get()?.duration_since(*self.start.get()?);
+            Some(self.sampling.as_ref()?.enough.max(needed))
+        };
+        Some(enough().map_or(limit, |enough| enough.min(limit)))
+    }
+
+    pub(super) fn note_window(&self, site: &MarkPlace) {
+        let mut sampled = self.sampled_sites.lock().unwrap_or_else(PoisonError::into_inner);
+        sampled.insert((site.file.clone(), site.line));
+        if self.sampling.iter().flat_map(|it| &it.awaited).all(|site| sampled.contains(site)) {
+            self.all_sampled_at.get_or_init(Instant::now);
+        }
     }
 
     fn has_lasted(&self, time: Option<Duration>) -> bool {

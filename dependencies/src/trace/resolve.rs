@@ -13,7 +13,7 @@ use super::blocks::BlockKind;
 use super::kernel::{KERNEL_STATE, PATHS};
 use super::ownership::{Whereabouts, mark_private_state};
 use super::process::Module;
-use super::thread::{Site, Thread, site_bit};
+use super::thread::{Site, Thread};
 use crate::conflicts::Incident;
 use crate::conflicts::links::{Link, LinkKind, Point, Tag};
 use crate::observation::{
@@ -36,7 +36,7 @@ impl Thread<'_> {
     pub(super) fn into_observation(mut self) -> Observation {
         let sites = std::mem::take(&mut self.sites);
         let orphan_task = self.marks.orphan_task.map(|place| self.places[place].clone());
-        let stopped_at = self.marks.stopped_at;
+        let (stopped_at, has_gaps) = (self.marks.stopped_at, self.marks.has_gaps);
         let mut resolver = Resolver {
             thread: self,
             frames: FxHashMap::default(),
@@ -44,12 +44,9 @@ impl Thread<'_> {
             site_file: PathBuf::new(),
             users_modules: Vec::new(),
         };
-        let sites = sites
-            .into_iter()
-            .enumerate()
-            .map(|(index, site)| resolver.site(site, site_bit(index)))
-            .collect();
-        Observation { sites, orphan_task, stopped_at, failures: Vec::new() }
+        let sites =
+            sites.into_iter().enumerate().map(|(index, site)| resolver.site(site, index)).collect();
+        Observation { sites, orphan_task, stopped_at, has_gaps, failures: Vec::new() }
     }
 }
 
@@ -118,7 +115,7 @@ impl Resolver<'_> {
                 .map_or(Memory::Other, |symbol| Memory::Static(symbol.name)),
             _ => Memory::Other,
         };
-        let &Link { kind, count, distance, example, .. } = link;
+        let &Link { kind, count, distance, example, is_certain, .. } = link;
         Conflict {
             kind,
             source: self.end(link.source, kind != LinkKind::WriteAfterRead),
@@ -126,6 +123,7 @@ impl Resolver<'_> {
             count,
             distance,
             example,
+            is_certain,
             memory,
             unknown_library: None,
         }
@@ -162,7 +160,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn site(&mut self, site: Site, bit: u64) -> SiteTrace {
+    fn site(&mut self, site: Site, index: usize) -> SiteTrace {
         let Site { place, tracker, .. } = &site;
         let file = PathBuf::from(&self.thread.places[*place].file);
         if fetched_package(&file) != fetched_package(&self.site_file) {
@@ -190,6 +188,7 @@ impl Resolver<'_> {
             iterator_types: site.iterator_types.clone(),
             is_vouched_for: site.vouched,
             is_truncated: site.is_truncated,
+            has_gaps: site.progress.has_gaps,
             traffic: tracker.traffic(),
             ..SiteTrace::default()
         };
@@ -212,7 +211,8 @@ impl Resolver<'_> {
             let stack = point.map(|point| self.stack(point)).unwrap_or_default();
             trace.unobserved.push(at_user_line(Warning::new(code, message), &stack));
         }
-        let visits = self.thread.contexts.visits.iter().filter(|visit| visit.sites & bit != 0);
+        let visits =
+            self.thread.contexts.visits.iter().filter(|visit| visit.sites.contains(&index));
         let visits: Vec<_> = visits.map(|visit| (visit.context, visit.block)).collect();
         trace.throws =
             visits.iter().filter_map(|&(context, block)| self.thrower(context, block)).collect();

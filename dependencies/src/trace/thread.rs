@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use advisor_runtime::tracing::protocol::CHUNKS;
+use advisor_runtime::tracing::protocol::{CHUNK_BYTES, CHUNKS, Skip};
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
 
@@ -18,6 +18,7 @@ use super::marks::{MarkPlace, Marks};
 use super::process::Process;
 use super::region::Region;
 use super::repeats::Pass;
+use super::sampling::{Instance, Progress, Sampler};
 use crate::conflicts::Tracker;
 use crate::conflicts::links::{MAX_POINTS, Point};
 use crate::observation::Observation;
@@ -38,11 +39,14 @@ pub(super) struct Site {
     pub iterator_types: BTreeSet<String>,
     pub vouched: bool,
     pub is_truncated: bool,
+    pub progress: Progress,
 }
 
 pub(super) struct Thread<'a> {
     pub plan: &'a Plan,
     pub process: Process,
+    pub skip: &'a Skip,
+    pub sampler: Sampler,
     pub cache: CodeCache,
     pub hot: Vec<Hot>,
     /// For blocks that run in several situations in turn.
@@ -60,12 +64,13 @@ pub(super) struct Thread<'a> {
     pub sites: Vec<Site>,
     pub places: Vec<MarkPlace>,
     pub marks: Marks,
-    /// The site of each open instance, outermost first.
-    pub open: Vec<usize>,
-    pub open_bits: u64,
-    /// Stands for `open_bits`, in less room.
+    /// Outermost first.
+    pub open: Vec<Instance>,
+    /// The sites that are open, unless observation is off.
+    pub observed: Vec<usize>,
+    /// Stands for `observed`, in less room.
     pub epoch: u32,
-    epochs: FxHashMap<u64, u32>,
+    epochs: FxHashMap<Vec<usize>, u32>,
     /// The sites that are open or following, and the same unless observation is off.
     pub active: Vec<usize>,
     pub listening: Vec<usize>,
@@ -76,12 +81,9 @@ pub(super) struct Thread<'a> {
     pub library_locals: Vec<Range<u64>>,
     chunks_in_sites: u64,
     chunks_after_sites: u64,
+    /// Those since the latest instance ended.
+    chunks_followed: u64,
     has_stopped: bool,
-}
-
-/// Sites from the 64th on share a bit.
-pub(super) fn site_bit(site: usize) -> u64 {
-    1 << site.min(63)
 }
 
 /// Serves the thread that has connected, until it or the program ends.
@@ -114,6 +116,9 @@ pub(super) fn serve(mut connection: UnixStream, plan: &Plan) -> Result<Observati
 
             continue;
         }
+        if thread.sampler.is_skipping {
+            thread.stop_at_limit(&region);
+        }
         let is_gone = thread.process.read(region.base, 1).is_empty()
             || !thread.process.has_thread(control.hello.thread.load(Relaxed));
         let is_done = plan.has_ended()
@@ -128,7 +133,7 @@ pub(super) fn serve(mut connection: UnixStream, plan: &Plan) -> Result<Observati
 }
 
 impl<'a> Thread<'a> {
-    fn new(region: &Region, process: Process, plan: &'a Plan) -> Result<Self> {
+    fn new(region: &'a Region, process: Process, plan: &'a Plan) -> Result<Self> {
         let hello = &region.control().hello;
         let thread_pointer = hello.thread_pointer.load(Relaxed);
         let locals =
@@ -137,6 +142,8 @@ impl<'a> Thread<'a> {
         Ok(Self {
             plan,
             process,
+            skip: &region.control().skip,
+            sampler: Sampler::default(),
             cache: CodeCache::new(region)?,
             hot: Vec::new(),
             recently_seen: Box::new([(0, Seen::NEVER); RECENTLY_SEEN]),
@@ -152,9 +159,9 @@ impl<'a> Thread<'a> {
             places: Vec::new(),
             marks: Marks::default(),
             open: Vec::new(),
-            open_bits: 0,
+            observed: Vec::new(),
             epoch: 0,
-            epochs: [(0, 0)].into_iter().collect(),
+            epochs: [(Vec::new(), 0)].into_iter().collect(),
             active: Vec::new(),
             listening: Vec::new(),
             mutes: 0,
@@ -164,44 +171,64 @@ impl<'a> Thread<'a> {
             library_locals: locals.chain([record]).filter(|range| !range.is_empty()).collect(),
             chunks_in_sites: 0,
             chunks_after_sites: 0,
+            chunks_followed: 0,
             has_stopped: false,
         })
     }
 
     fn take_chunk(&mut self, region: &Region, number: u32) -> Result<()> {
         let control = region.control();
-        self.consume(region.chunk(number)).context(OVERWRITTEN)?;
+        let events = region.chunk(number);
+        self.consume(events).context(OVERWRITTEN)?;
+        self.sampler.words += events.len() as u64;
+        self.chunks_followed = if self.open.is_empty() { self.chunks_followed + 1 } else { 0 };
         *if self.open.is_empty() {
             &mut self.chunks_after_sites
         } else {
             &mut self.chunks_in_sites
         } += 1;
-        if self.chunks_after_sites > FOLLOWED_CHUNKS.max(2 * self.chunks_in_sites)
-            && self.open.is_empty()
-        {
+        let has_followed_enough = self.chunks_after_sites
+            > FOLLOWED_CHUNKS.max(2 * self.chunks_in_sites)
+            || self.has_followed_enough(self.chunks_followed * CHUNK_BYTES as u64 / 8);
+        if has_followed_enough && self.open.is_empty() {
             self.sites.iter_mut().for_each(|site| site.tracker.stop_following());
         }
-        if let Some(limit) = self.passed_limit().filter(|_| !self.has_stopped) {
-            self.abandon("limit", &format!("the trace stopped at {limit}"));
-            self.has_stopped = true;
-            self.marks.stopped_at = Some(limit);
-            control.entry.store(0, SeqCst);
-        }
+        self.stop_at_limit(region);
         self.refresh();
         let is_idle =
             self.has_stopped || (self.active.is_empty() && !self.marks.has_pending_frame());
-        let released = if self.has_stopped { u64::MAX } else { self.marks.entries + 1 };
-        control.released.store(if is_idle { released } else { 0 }, SeqCst);
+        // The thread is ahead, so it is first made to wait, and the level is chosen again then.
+        let level_to_skip = self.level_to_skip();
+        let released = match () {
+            () if self.has_stopped || level_to_skip.is_some() => u64::MAX,
+            () if is_idle => self.marks.entries + 1,
+            () => 0,
+        };
+        control.released.store(released, SeqCst);
 
         if let Some((request, target)) = self.request.take() {
             let request = self.cache.request(request, target).context(OVERWRITTEN)?;
-            let target = self.answer(request, is_idle, region).unwrap_or_else(|native| {
+            let is_leaving = is_idle || level_to_skip.is_some();
+            let target = self.answer(request, is_leaving, region).unwrap_or_else(|native| {
+                if let Some(level) = level_to_skip.filter(|&level| level < self.open.len()) {
+                    self.skip_tasks(level);
+                    control.released.store(0, SeqCst);
+                }
                 control.is_translating.store(0, SeqCst);
                 native
             });
             control.target.store(target, SeqCst);
         }
         Ok(())
+    }
+
+    fn stop_at_limit(&mut self, region: &Region) {
+        if let Some(limit) = self.passed_limit().filter(|_| !self.has_stopped) {
+            self.abandon("limit", &format!("the trace stopped at {limit}"));
+            self.has_stopped = true;
+            self.marks.stopped_at = Some(limit);
+            region.control().entry.store(0, SeqCst);
+        }
     }
 
     fn passed_limit(&self) -> Option<&'static str> {
@@ -233,13 +260,13 @@ impl<'a> Thread<'a> {
     }
 
     /// The translated address at which the thread goes on, or as the error a native one.
-    fn answer(&mut self, request: Request, is_idle: bool, region: &Region) -> Result<u64, u64> {
+    fn answer(&mut self, request: Request, is_leaving: bool, region: &Region) -> Result<u64, u64> {
         let translated = |offset: usize| Ok(region.base + offset as u64);
         match request {
             Request::Resume { native, .. }
             | Request::SystemCall { native, .. }
             | Request::Jump { target: native, .. }
-                if is_idle && native != region.control().hello.mark_function.load(Relaxed) =>
+                if is_leaving && native != region.control().hello.mark_function.load(Relaxed) =>
             {
                 Err(native)
             }
@@ -319,18 +346,22 @@ impl<'a> Thread<'a> {
     /// Brings up to date what is derived from the state of the sites.
     pub fn refresh(&mut self) {
         self.active.clear();
-        self.open_bits = 0;
+        self.observed.clear();
         for (index, Site { tracker, .. }) in self.sites.iter().enumerate() {
             if tracker.is_open() || tracker.is_following() {
                 self.active.push(index);
             }
-            self.open_bits |=
-                if tracker.is_open() && self.mutes == 0 { site_bit(index) } else { 0 };
+            if tracker.is_open() && self.mutes == 0 {
+                self.observed.push(index);
+            }
         }
         self.listening.clear();
         self.listening.extend(self.active.iter().filter(|_| self.mutes == 0));
-        let next = self.epochs.len() as u32;
-        self.epoch = *self.epochs.entry(self.open_bits).or_insert(next);
+        self.epoch = self.epochs.get(&self.observed).copied().unwrap_or_else(|| {
+            let next = self.epochs.len() as u32;
+            self.epochs.insert(self.observed.clone(), next);
+            next
+        });
         self.watch_frames();
     }
 
@@ -344,8 +375,8 @@ impl<'a> Thread<'a> {
     #[cold]
     pub fn land_long_jump(&mut self, block: usize) {
         let around_target = self.contexts.sites_of(self.context, block);
-        while let Some(site) = self.open.pop_if(|site| around_target & site_bit(*site) == 0) {
-            self.sites[site].tracker.end_instance(true);
+        while let Some(left) = self.open.pop_if(|open| !around_target.contains(&open.site)) {
+            self.sites[left.site].tracker.end_instance(true);
         }
         self.refresh();
     }
@@ -360,7 +391,7 @@ impl<'a> Thread<'a> {
         for site in self.active.clone() {
             while self.sites[site].tracker.unwind(stack_pointer, stack.end, by_return) {
                 self.sites[site].tracker.end_instance(true);
-                if let Some(index) = self.open.iter().rposition(|&open| open == site) {
+                if let Some(index) = self.open.iter().rposition(|open| open.site == site) {
                     self.open.remove(index);
                 }
             }

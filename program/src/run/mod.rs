@@ -140,14 +140,29 @@ impl Running {
 
     /// As [`Self::wait`], but kills the program and its children and gives `None` once `is_overdue`.
     pub fn wait_until(self, is_overdue: impl Fn() -> bool) -> Result<Option<i32>> {
-        while !is_overdue() {
-            if self.has_ended(libc::WNOHANG) {
-                return self.wait().map(Some);
-            }
-            std::thread::sleep(POLL);
+        if self.await_end(is_overdue) {
+            return self.wait().map(Some);
         }
         kill_family(self.id().cast_signed());
         self.wait().map(|_| None)
+    }
+
+    /// Returns whether the program ended before it was overdue. Its status is left to be collected.
+    pub fn await_end(&self, is_overdue: impl Fn() -> bool) -> bool {
+        while !self.has_ended(libc::WNOHANG) {
+            if is_overdue() {
+                return false;
+            }
+            std::thread::sleep(POLL);
+        }
+        true
+    }
+
+    /// How long its first thread has waited for a core, where the kernel tells.
+    pub fn queued_s(&self) -> f64 {
+        let counts = std::fs::read_to_string(format!("/proc/{}/schedstat", self.id()));
+        let nanoseconds = counts.ok().and_then(|it| it.split(' ').nth(1)?.parse::<f64>().ok());
+        nanoseconds.unwrap_or_default() / 1e9
     }
 
     /// Leaves the status to be collected. A plain wait would also return for a stop by ptrace,

@@ -12,6 +12,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use super::protocol::{
     CHUNK_BYTES, Control, FRAME, Hello, REGION_BYTES, SOCKET_VARIABLE, event, syscall,
 };
+use super::skipping::{self, Step};
 use super::{summaries, wrappers, x86_64};
 use crate::mark::{DISABLE_POP, DISABLE_PUSH, SITE_BEGIN};
 use crate::system::{dlsym, each_object, keeping_errno, mmap};
@@ -37,12 +38,20 @@ thread_local! {
 }
 
 /// Where a mark that was reached natively is to go on, or 0 to return at once.
-pub(super) extern "C" fn enter(kind: usize) -> u64 {
-    if ![SITE_BEGIN, FRAME, DISABLE_PUSH, DISABLE_POP].contains(&kind) {
-        return 0;
-    }
+pub(super) extern "C" fn enter(kind: usize, caller: u64) -> u64 {
+    let step = CONNECTION.get().1.map(|control| skipping::step(control, kind, caller));
+    let resumes = match step {
+        Some(Step::Resume) => true,
+        Some(Step::Pass) => return 0,
+        _ if [SITE_BEGIN, FRAME, DISABLE_PUSH, DISABLE_POP].contains(&kind) => false,
+        _ => return 0,
+    };
     keeping_errno(|| {
         let space = address_space();
+        // A new trace cannot begin in the middle of a site.
+        if resumes && CONNECTION.get().0 != space {
+            return None;
+        }
         if CONNECTION.get().0 != space {
             CONNECTION.set((space, None));
             CONNECTION.set((space, connect()));
@@ -57,7 +66,7 @@ pub(super) extern "C" fn enter(kind: usize) -> u64 {
             control.is_translating.store(0, SeqCst);
             return None;
         }
-        control.append([event::ENTERED, 0, 0]);
+        control.append([event::ENTERED, kind as u64, 0]);
         Some(entry)
     })
     .unwrap_or(0)

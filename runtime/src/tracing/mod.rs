@@ -9,6 +9,8 @@ mod connect;
 #[cfg(target_arch = "x86_64")]
 mod producer;
 pub mod protocol;
+#[cfg(target_arch = "x86_64")]
+mod skipping;
 pub mod summaries;
 #[cfg(target_arch = "x86_64")]
 mod wrappers;

@@ -7,6 +7,7 @@ use std::ffi::c_int;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::protocol::{CHUNK_FULL, CHUNKS, Control, chunk_start, event};
+use super::skipping::COUNTING_THREADS;
 use crate::system::keeping_errno;
 
 unsafe extern "C" {
@@ -70,6 +71,8 @@ pub(super) extern "C" fn serve(control: &Control) {
         } else {
             control.append([event::REQUEST, request, control.target.load(Relaxed)]);
             control.publish(0);
+            // So that the next mark, of whatever kind, takes up the count.
+            COUNTING_THREADS.fetch_add(control.skip.is_asked.load(SeqCst), Relaxed);
         }
     });
 }

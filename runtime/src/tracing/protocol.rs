@@ -1,7 +1,7 @@
 //! The memory that a traced thread shares with Advisor, and the events in it.
 
 use std::ffi::c_long;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::mark::FIRST_TRACING;
@@ -54,7 +54,7 @@ pub mod event {
     /// A static is being initialised, under a guard that threads would respect.
     pub const ONCE_BEGIN: u64 = 4;
     pub const ONCE_END: u64 = 5;
-    /// The thread comes from native code.
+    /// The thread comes from native code. In place of an address: the kind of its mark.
     pub const ENTERED: u64 = 6;
     /// The thread waits for an address in `target`. Operands: `request`, and `target` as it was.
     pub const REQUEST: u64 = 7;
@@ -85,7 +85,51 @@ pub struct Control {
     pub is_translating: AtomicU32,
     /// Advisor's process id, or 0 once it has stopped listening.
     pub advisor: AtomicU32,
+    pub skip: Skip,
     pub hello: Hello,
+}
+
+/// What a sampled trace leaves out.
+#[repr(C)]
+pub struct Skip {
+    /// The thread goes native in the middle of an instance, and is to come back after `tasks` more
+    /// have begun and ended, or as the instance ends.
+    pub is_asked: AtomicU32,
+    pub tasks: AtomicU64,
+    /// How many instances are open inside that one.
+    pub depth: AtomicU32,
+    /// The address that a frame mark returns to, or 0, and how many of its instances to pass by.
+    instances: [[AtomicU64; 2]; 64],
+}
+
+impl Skip {
+    pub const TO_THE_END: u64 = u64::MAX;
+
+    /// The entry for `caller`, or else the first that is free.
+    fn entry(&self, caller: u64) -> Option<&[AtomicU64; 2]> {
+        self.instances.iter().find(|[known, _]| [0, caller].contains(&known.load(Relaxed)))
+    }
+
+    /// Returns false if the table is full.
+    pub fn pass_instances(&self, caller: u64, count: u64) -> bool {
+        let Some([known, left]) = self.entry(caller).filter(|_| caller != 0) else { return false };
+        known.store(caller, SeqCst);
+        left.store(count, SeqCst);
+        true
+    }
+
+    pub fn has_instances_left(&self, caller: u64) -> bool {
+        self.entry(caller)
+            .is_some_and(|[known, left]| known.load(Relaxed) == caller && left.load(Relaxed) > 0)
+    }
+
+    /// Counts one of those off, if there are any.
+    pub fn passes_instance(&self, caller: u64) -> bool {
+        self.entry(caller).is_some_and(|[known, left]| {
+            known.load(Relaxed) == caller
+                && left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
+        })
+    }
 }
 
 /// What the thread tells about itself, before it connects.

@@ -3,7 +3,7 @@
 use std::arch::{asm, naked_asm};
 use std::ffi::c_long;
 
-use super::{connect, producer};
+use super::{connect, producer, protocol, skipping};
 
 pub(super) const SYS_GETTID: c_long = 186;
 
@@ -20,7 +20,15 @@ pub(super) fn thread_pointer() -> u64 {
 #[cfg_attr(advisor_role = "tracing", unsafe(no_mangle))]
 pub extern "C" fn advisor_mark_1(kind: usize, a: usize, b: usize, c: usize) -> usize {
     naked_asm!(
+        "cmp edi, {advance}", "je 3f",
+        "cmp edi, {iteration}", "jne 4f",
+        "3:",
+        "mov eax, [rip + {counting}]",
+        "test eax, eax",
+        "jz 2f",
+        "4:",
         "push rdi", "push rsi", "push rdx", "push rcx", "push rcx",
+        "mov rsi, [rsp + 40]",
         "call {enter}",
         "pop rcx", "pop rcx", "pop rdx", "pop rsi", "pop rdi",
         "test rax, rax",
@@ -29,6 +37,9 @@ pub extern "C" fn advisor_mark_1(kind: usize, a: usize, b: usize, c: usize) -> u
         "2:",
         "ret",
         enter = sym connect::enter,
+        counting = sym skipping::COUNTING_THREADS,
+        advance = const protocol::ADVANCE,
+        iteration = const crate::mark::ITERATION_TASK,
     )
 }
 

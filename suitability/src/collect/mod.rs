@@ -19,13 +19,16 @@ use anyhow::Result;
 use markers::timed_variant;
 pub use repeats::Repeat;
 use repeats::{Repeater, counterpart, has_short_tasks};
-use run::{Purpose, run};
+use run::{IsPointless, Purpose, run_unless};
+pub use timings::scale_site;
 use timings::{TimedSite, Timings};
 
 pub struct Collected {
     pub suitability: Suitability,
     pub warnings: Vec<Warning>,
     pub program_exit: i32,
+    /// The run was killed, so the timings are of its beginning alone.
+    pub was_stopped: bool,
 }
 
 /// Times the program's annotated sites and `loops`. `may_repeat` is asked before each further run.
@@ -35,6 +38,19 @@ pub fn collect(
     search_dirs: &[PathBuf],
     runs: &mut Runs,
     may_repeat: impl Fn(Repeat) -> bool,
+) -> Result<Collected> {
+    collect_unless(program, loops, search_dirs, runs, may_repeat, None)
+}
+
+/// As [`collect`]. Now and then `is_pointless` is given the first run's sites and seconds so far,
+/// and may stop it.
+pub fn collect_unless(
+    program: &Program,
+    loops: &[LoopChoice],
+    search_dirs: &[PathBuf],
+    runs: &mut Runs,
+    may_repeat: impl Fn(Repeat) -> bool,
+    is_pointless: Option<IsPointless>,
 ) -> Result<Collected> {
     let plain = program.prepare()?;
     let machine = crate::this_machine()?;
@@ -46,7 +62,7 @@ pub fn collect(
     let marked = sites.as_ref().map(|sites| build(sites, Marks::Tasks)).transpose()?;
 
     let built = marked.as_ref().map_or(&plain, |marked| &marked.built);
-    let first = run(built, runs, Purpose::Tasks, search_dirs)?;
+    let first = run_unless(built, runs, Purpose::Tasks, search_dirs, is_pointless)?;
     let mut warnings = Vec::new();
     let mut repeater = Repeater {
         first: &first,
@@ -81,7 +97,12 @@ pub fn collect(
     let peak_bytes = first.timings.peak_bytes.filter(|_| first.exit < 128);
     let elapsed_s = truest.elapsed_s.max(in_sites);
     let suitability = Suitability { elapsed_s, cpu_s: truest.cpu_s, peak_bytes, machine, sites };
-    Ok(Collected { suitability, warnings, program_exit: first.exit })
+    Ok(Collected {
+        suitability,
+        warnings,
+        program_exit: first.exit,
+        was_stopped: first.was_stopped,
+    })
 }
 
 /// Lists the sites that never ran too, and warns of those that could not be marked.

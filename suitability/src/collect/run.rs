@@ -1,10 +1,12 @@
 //! One timed run of a build.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use advisor_program::{Built, Role, Running, Runs, children_cpu_s, interrupted, runtime};
+use advisor_results::suitability::Site;
 use advisor_runtime::timing::layout::Totals;
 use advisor_runtime::timing::{self, Recording, clock};
 use anyhow::Result;
@@ -12,6 +14,14 @@ use memmap2::MmapOptions;
 
 use super::places::Places;
 use super::timings::Timings;
+
+/// When a run that may be stopped is first looked at. Each look comes half as late again as the last.
+const FIRST_LOOK: Duration = Duration::from_millis(50);
+
+/// The status that a shell gives after `SIGKILL`.
+const KILLED: i32 = 137;
+
+pub type IsPointless<'a> = &'a dyn Fn(&[Site], f64) -> bool;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -27,6 +37,7 @@ pub(super) enum Purpose {
 
 pub(super) struct Run {
     pub exit: i32,
+    pub was_stopped: bool,
     /// Without the markers' cost, the pauses and the waits for a core.
     pub elapsed_s: f64,
     pub cpu_s: f64,
@@ -40,8 +51,24 @@ pub(super) fn run(
     purpose: Purpose,
     search_dirs: &[PathBuf],
 ) -> Result<Run> {
+    run_unless(built, runs, purpose, search_dirs, None)
+}
+
+pub(super) fn run_unless(
+    built: &Built,
+    runs: &mut Runs,
+    purpose: Purpose,
+    search_dirs: &[PathBuf],
+    is_pointless: Option<IsPointless>,
+) -> Result<Run> {
     let library = runtime(Role::Timing)?;
-    let mut run = Run { exit: 0, elapsed_s: 0.0, cpu_s: 0.0, timings: Timings::default() };
+    let mut run = Run {
+        exit: 0,
+        was_stopped: false,
+        elapsed_s: 0.0,
+        cpu_s: 0.0,
+        timings: Timings::default(),
+    };
     runs.begin()?;
     for launch in &built.launches {
         let dir = advisor_program::temp_dir()?;
@@ -60,7 +87,22 @@ pub(super) fn run(
             Purpose::SiteTimes => command.env(timing::SKIP_RECURSION, "1"),
         };
         let (cpu_before, start, first_tick) = (children_cpu_s(), Instant::now(), clock::ticks());
-        run.exit = Running::spawn(command)?.wait()?;
+        let (running, next_look) = (Running::spawn(command)?, Cell::new(FIRST_LOOK));
+        let status = match is_pointless {
+            None => Some(running.wait()?),
+            Some(is_pointless) => running.wait_until(|| {
+                let elapsed = start.elapsed();
+                elapsed >= next_look.get() && {
+                    next_look.set(elapsed.mul_f64(1.5));
+                    let seconds = elapsed.as_secs_f64();
+                    let tick_s = seconds / clock::ticks().saturating_sub(first_tick).max(1) as f64;
+                    let places = Places::new(built, launch, search_dirs);
+                    dir.ensure_room().is_ok()
+                        && is_pointless(&sites_so_far(dir.path(), tick_s, places), seconds)
+                }
+            })?,
+        };
+        (run.exit, run.was_stopped) = (status.unwrap_or(KILLED), status.is_none());
         let (elapsed_s, last_tick) = (start.elapsed().as_secs_f64(), clock::ticks());
         let tick_s = elapsed_s / last_tick.saturating_sub(first_tick).max(1) as f64;
 
@@ -97,10 +139,21 @@ pub(super) fn run(
     Ok(run)
 }
 
+/// The totals of the instances that have ended, in the recordings of a program that is running.
+fn sites_so_far(dir: &Path, tick_s: f64, mut places: Places) -> Vec<Site> {
+    let mut timings = Timings::default();
+    for file in fs::read_dir(dir).into_iter().flatten().flatten() {
+        with_recording(&file.path(), |recording| {
+            timings.add_totals(recording, tick_s, &mut places);
+        });
+    }
+    timings.sites.into_iter().map(|timed| timed.site).collect()
+}
+
 /// Calls `read` with a private copy of the recording in `file`, unless that is damaged.
 fn with_recording(file: &Path, read: impl FnOnce(&mut Recording)) -> Option<()> {
-    // SAFETY: the file is in a private folder, and the process that wrote it has ended. One that it
-    // left running could only change numbers, which are checked or clamped when read.
+    // SAFETY: the file is in a private folder, and is never shortened. A process that still writes
+    // to it could only change numbers, which are checked or clamped when read.
     let mut bytes = unsafe { MmapOptions::new().map_copy(&File::open(file).ok()?) }.ok()?;
     let pointer =
         (bytes.len() == size_of::<Recording>()).then(|| bytes.as_mut_ptr().cast::<Recording>())?;

@@ -61,7 +61,13 @@ impl Timings {
         })
     }
 
-    pub fn add(&mut self, recording: &Recording, tick_s: f64, places: &mut Places) {
+    /// Returns the index of each of the recording's sites.
+    pub fn add_totals(
+        &mut self,
+        recording: &Recording,
+        tick_s: f64,
+        places: &mut Places,
+    ) -> Vec<usize> {
         let mut place = |place: &layout::Place| places.locate(&place.file, place.line);
         let totals = recording.totals;
         self.unbalanced += totals.unbalanced;
@@ -87,6 +93,11 @@ impl Timings {
                 timed.site.lock.get_or_insert_with(|| place(&recorded.lock_place));
             }
         }
+        indices
+    }
+
+    pub fn add(&mut self, recording: &Recording, tick_s: f64, places: &mut Places) {
+        let indices = self.add_totals(recording, tick_s, places);
         for entries in recording.kept.chunk_by(|_, next| next.kind != Entry::INSTANCE) {
             let Some(&index) = indices.get(entries[0].id as usize) else { continue };
             let timed = &mut self.sites[index];
@@ -147,22 +158,24 @@ impl TimedSite {
             site.samples.extend(samples::thinned(class.samples, share, is_recursive));
         }
         site.concurrency = concurrency(&self.spans);
-        if let Some(scale) =
-            true_s.map(|true_s| true_s / site.serial_s).filter(|scale| scale.is_normal())
-        {
-            for time in [
-                &mut site.serial_s,
-                &mut site.top_level_s,
-                &mut site.mean_task_s,
-                &mut site.longest_task_s,
-            ] {
-                *time *= scale;
-            }
-            site.samples
-                .iter_mut()
-                .for_each(|sample| *sample = crate::model::scaled(sample, 1, scale, scale));
-        }
+        true_s.into_iter().for_each(|true_s| scale_site(&mut site, true_s));
         site
+    }
+}
+
+/// Scales all of a site's times so that they add up to `true_s`.
+pub fn scale_site(site: &mut Site, true_s: f64) {
+    let scale = true_s / site.serial_s;
+    if !scale.is_normal() {
+        return;
+    }
+    for time in
+        [&mut site.serial_s, &mut site.top_level_s, &mut site.mean_task_s, &mut site.longest_task_s]
+    {
+        *time *= scale;
+    }
+    for sample in &mut site.samples {
+        *sample = crate::model::scaled(sample, 1, scale, scale);
     }
 }
 
