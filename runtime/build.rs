@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-const ROLES: [&str; 6] = ["build", "itt", "skew", "timing", "tracing", "waits"];
+const ROLES: [&str; 7] = ["build", "itt", "skew", "team", "timing", "tracing", "waits"];
 
 fn main() {
     println!("cargo::rerun-if-changed=src");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::path::Path;
 
-use advisor_program::{LoopChoice, Marked, Program, cache_dir};
+use advisor_program::{CompiledUnit, LoopChoice, Marked, Program, cache_dir};
 use advisor_results::Language;
 use advisor_results::dependencies::Verdict;
 use anyhow::{Context, Result, ensure};
@@ -21,6 +21,10 @@ pub fn prove_compilers(marked: &Marked) -> Result<()> {
         .units
         .iter()
         .filter(|unit| unit.files.iter().any(|file| marked.files.contains_key(file)));
+    prove_compilers_of(units)
+}
+
+pub fn prove_compilers_of<'a>(units: impl Iterator<Item = &'a CompiledUnit>) -> Result<()> {
     let compilers: BTreeSet<_> =
         units.map(|unit| (&unit.compiler, unit.language == Language::Rust)).collect();
     for (compiler, is_rust) in compilers {

@@ -13,6 +13,7 @@ mod canary;
 mod conflicts;
 mod diagnose;
 mod observation;
+mod openmp;
 mod trace;
 mod x86_64;
 
@@ -29,6 +30,7 @@ use advisor_source::{Index, Marks};
 use anyhow::{Result, ensure};
 
 use observation::Observation;
+pub use openmp::TracedRegions;
 use trace::Plan;
 pub use trace::{LEAST_TASKS, Sampling, SiteSize};
 
@@ -87,7 +89,7 @@ impl<'a> Traced<'a> {
         let mut plan = Plan::new(&self.marked, time_limit, None);
         plan.instance_limit = self.instance_limit;
         plan.sampling.clone_from(&self.sampling);
-        let (exit_code, observation) = self.observe(&plan, streams)?;
+        let (exit_code, observation) = Self::observe(&self.marked, &plan, streams)?;
         let (dependencies, evidence, warnings) = advisor_source::on_parser_stack(|| {
             Ok(diagnose::diagnose(&observation, &plan, &self.marked, self.index))
         })?;
@@ -105,16 +107,16 @@ impl<'a> Traced<'a> {
         streams: Streams,
     ) -> Result<BTreeMap<(String, u32), Traffic>> {
         let plan = Plan::new(&self.marked, Some(time_limit), Some(cache_bytes));
-        let (_, observation) = self.observe(&plan, streams)?;
+        let (_, observation) = Self::observe(&self.marked, &plan, streams)?;
         let sites = observation.sites.into_iter().filter(|site| site.tasks > 0);
         Ok(sites
             .map(|site| ((site.place.file, site.place.line), site.traffic.per_task(site.tasks)))
             .collect())
     }
 
-    fn observe(&self, plan: &Plan, streams: Streams) -> Result<(i32, Observation)> {
+    fn observe(marked: &Marked, plan: &Plan, streams: Streams) -> Result<(i32, Observation)> {
         let (mut exit_code, mut observation) = (0, Observation::default());
-        for launch in &self.marked.built.launches {
+        for launch in &marked.built.launches {
             let mut command = launch.preloading(&runtime(Role::Tracing)?);
             advisor_program::collect_itt(&mut command)?;
             streams(&mut command)?;

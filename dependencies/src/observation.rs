@@ -9,7 +9,7 @@ use advisor_source::Position;
 
 use crate::conflicts::Traffic;
 use crate::conflicts::links::{LinkKind, Role};
-use crate::trace::MarkPlace;
+use crate::trace::{MarkPlace, TeamTrace};
 use crate::x86_64::Reach;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -139,6 +139,8 @@ pub struct SiteTrace {
     /// A sample skipped some of its tasks or instances, or parts of them.
     pub has_gaps: bool,
     pub traffic: Traffic,
+    /// Present for an OpenMP region.
+    pub team: Option<TeamTrace>,
 }
 
 #[derive(Debug, Default)]
@@ -210,6 +212,7 @@ impl Observation {
             site.is_truncated |= more.is_truncated;
             site.has_gaps |= more.has_gaps;
             site.traffic += more.traffic;
+            more.team.into_iter().for_each(|team| site.team.get_or_insert_default().merge(team));
         }
     }
 }

@@ -30,9 +30,9 @@ pub use packages::fetched_package;
 pub use program::{Built, Program};
 pub use run::{
     Forwarding, Launch, Repeating, Running, Runs, Stamp, Streams, children_cpu_s, collect_itt,
-    exit_code, interrupted, own_cpu_s, skew_clocks, stamp,
+    exit_code, interrupted, own_cpu_s, skew_clocks, stamp, take_turns,
 };
 pub use scratch::{Scratch, temp_dir, temp_dir_even_if_full};
 pub use steps::CompiledUnit;
-pub use threaded::{Threading, use_threads};
-pub use variant::Variant;
+pub use threaded::{OPENMP_FLAG, Threading, use_threads};
+pub use variant::{Preprocessed, Variant};

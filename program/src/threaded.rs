@@ -11,7 +11,7 @@ use toml_edit::{Document, DocumentMut, Item};
 use crate::CompiledUnit;
 use crate::words::Word;
 
-const OPENMP_FLAG: &str = "-fopenmp";
+pub const OPENMP_FLAG: &str = "-fopenmp";
 const RAYON_LINE: &str = "rayon = \"1\"";
 
 /// What must be added to the build of one unit.
@@ -53,6 +53,23 @@ impl CompiledUnit {
             None => Some(Threading::Ready),
         };
         manifest.filter(|_| is_from_cargo).and_then(edit).unwrap_or(Threading::Unavailable)
+    }
+
+    /// A C or C++ unit as its compiler reads it with OpenMP on, with macros and headers expanded.
+    pub fn expanded_for_openmp(&self) -> anyhow::Result<Vec<u8>> {
+        let mut compiler = Command::new(&self.compiler);
+        compiler.current_dir(&self.dir).env("CCACHE_DISABLE", "1").args(&self.args);
+        compiler.args((self.threading() != Threading::Ready).then_some(OPENMP_FLAG));
+        let language = if self.language == Language::Cpp { "-xc++" } else { "-xc" };
+        let output = compiler.args(["-w", "-E", language]).arg(&self.main_file).output()?;
+        anyhow::ensure!(
+            output.status.success(),
+            "{} cannot preprocess {} with {OPENMP_FLAG}; fix what it reports:\n{}",
+            self.compiler.display(),
+            self.main_file.display(),
+            String::from_utf8_lossy(&output.stderr).trim_end()
+        );
+        Ok(output.stdout)
     }
 
     /// `contents` as rustfmt would have them in place of `file`, unless it cannot tell.

@@ -32,6 +32,9 @@ pub struct Site {
     /// The text of its first lines, by number.
     #[serde(default)]
     pub lines: BTreeMap<u32, String>,
+    /// What makes it parallel already, such as `omp parallel for`. Its problems are then races.
+    #[serde(default)]
+    pub directive: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +135,8 @@ pub enum Cure {
     CollectItems,
     Copy,
     Lock,
+    /// Two parts of an OpenMP region meet with no barrier between them.
+    Barrier,
     /// A task needs what an earlier one computed.
     Recurrence,
     /// Which task wrote last decides what is read after the site.
@@ -171,6 +176,7 @@ pub enum Remedy {
     Collect,
     Copy,
     Lock,
+    Barrier,
     None,
 }
 
@@ -213,6 +219,7 @@ impl Cure {
             Self::CollectAppends | Self::CollectOutput | Self::CollectItems => Remedy::Collect,
             Self::Copy => Remedy::Copy,
             Self::Lock | Self::SharedCount => Remedy::Lock,
+            Self::Barrier => Remedy::Barrier,
             Self::Recurrence
             | Self::LastWriteIsRead
             | Self::HiddenState

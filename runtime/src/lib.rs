@@ -12,11 +12,15 @@ pub mod itt;
 #[cfg(any(not(preloaded), advisor_role = "itt", advisor_role = "waits"))]
 mod itt_binding;
 pub mod mark;
+#[cfg(any(not(preloaded), advisor_role = "team", advisor_role = "waits"))]
+mod next;
 #[cfg(not(preloaded))]
 mod role;
 #[cfg(any(not(preloaded), advisor_role = "skew"))]
 pub mod skew;
 mod system;
+#[cfg(any(not(preloaded), advisor_role = "team"))]
+pub mod team;
 #[cfg(any(not(preloaded), advisor_role = "timing"))]
 pub mod timing;
 #[cfg(any(not(preloaded), advisor_role = "tracing"))]

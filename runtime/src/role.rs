@@ -15,6 +15,8 @@ pub enum Role {
     Itt,
     /// Skews the clocks, to show which output follows them.
     Skew,
+    /// Runs OpenMP's threads in turns, beside [`Self::Tracing`].
+    Team,
 }
 
 impl Role {
@@ -31,6 +33,7 @@ impl Role {
             Self::Tracing => embedded!("libadvisor_tracing.so"),
             Self::Waits => embedded!("libadvisor_waits.so"),
             Self::Skew => embedded!("libadvisor_skew.so"),
+            Self::Team => embedded!("libadvisor_team.so"),
             Self::Itt => embedded!("libadvisor_itt.so"),
         }
     }

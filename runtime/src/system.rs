@@ -10,8 +10,9 @@ pub(crate) struct ProgramHeader {
     pub kind: u32,
     _flags: u32,
     _offset: u64,
-    address: u64,
-    _physical_address_and_file_size: [u64; 2],
+    pub address: u64,
+    _physical_address: u64,
+    pub file_size: u64,
     pub memory_size: u64,
     _alignment: u64,
 }
@@ -19,7 +20,7 @@ pub(crate) struct ProgramHeader {
 /// `struct dl_phdr_info`.
 #[repr(C)]
 pub(crate) struct LoadedObject {
-    bias: u64,
+    pub bias: u64,
     pub name: *const c_char,
     pub headers: *const ProgramHeader,
     pub header_count: u16,

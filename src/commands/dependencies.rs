@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use advisor_dependencies::{TimeLimit, Traced};
+use advisor_dependencies::{TimeLimit, Traced, TracedRegions};
 use advisor_html::Section;
 use advisor_program::{LoopChoice, Program};
 use advisor_report::dependencies as report;
@@ -21,6 +21,9 @@ pub struct Args {
     /// Treat this loop as a site, with no edit to the source (repeatable)
     #[arg(long = "loop", value_name = "FILE:LINE[:COLUMN]")]
     loops: Vec<LoopChoice>,
+    /// Check the program's own OpenMP loops as they are written, for races under any schedule
+    #[arg(long, conflicts_with_all = ["loops", "instance_limit"])]
+    openmp: bool,
     /// Stop tracing this long after the first site began, and let the program run on at full speed
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     time_limit: Option<Duration>,
@@ -58,16 +61,19 @@ impl ReportOptions {
 }
 
 pub fn run(
-    Args { loops, time_limit, instance_limit, fail_on_problems, report, common, target }: Args,
+    Args { loops, openmp, time_limit, instance_limit, fail_on_problems, report, common, target }: Args,
 ) -> Result<i32> {
     output::check_before_collecting(&common)?;
     let program =
         Program::new(target.command.clone(), target.build.clone(), common.project().create()?);
-    let sites = program.find_sites(&loops)?;
     let time_limit = time_limit.map(|tracing| TimeLimit { tracing, grace: None });
-    let mut traced = Traced::build(&program, &sites)?;
-    traced.instance_limit = instance_limit;
-    let checked = traced.check(time_limit, &mut |_| Ok(()))?;
+    let checked = if openmp {
+        TracedRegions::build(&program)?.check(time_limit, &mut |_| Ok(()))?
+    } else {
+        let mut traced = Traced::build(&program, &program.find_sites(&loops)?)?;
+        traced.instance_limit = instance_limit;
+        traced.check(time_limit, &mut |_| Ok(()))?
+    };
     let found = checked.dependencies;
     let record = Record {
         invocation: target.invocation(),

@@ -3,6 +3,8 @@
 //! - `site: VERDICT` on a loop, which is given to `--loop`, or `annotated: VERDICT` on an annotation;
 //! - `problem: KIND VARIABLE REMEDY` on a line of its source or its sink;
 //! - `unobserved: CODE` and `never-ran: CODE` on their lines;
+//! - `openmp: VERDICT` on an OpenMP loop or region, for the files in `openmp/`;
+//! - `help: TEXT` on a problem's line, and `prints: LINE` anywhere;
 //! - `flags: …` anywhere, for the compiler.
 //!
 //! A site may have no problem with a variable that its comments do not name.
@@ -31,7 +33,7 @@ fn list<'a>(value: &'a Value, field: &str) -> &'a [Value] {
     value[field].as_array().unwrap()
 }
 
-fn mismatches(text: &str, report: &Value) -> Vec<String> {
+fn mismatches(text: &str, report: &Value, printed: &str) -> Vec<String> {
     let (expected, sites) = (expectations(text), list(report, "sites"));
     let all = |field| sites.iter().flat_map(move |site| list(site, field));
     let touches = |problem: &Value, line: u64| {
@@ -41,7 +43,7 @@ fn mismatches(text: &str, report: &Value) -> Vec<String> {
     for (line, key, words) in &expected {
         let is_met =
             match *key {
-                "site" | "annotated" => {
+                "site" | "annotated" | "openmp" => {
                     sites.iter().any(|site| site["line"] == *line && site["verdict"] == words[0])
                 }
                 "problem" => all("problems").any(|found| {
@@ -52,6 +54,10 @@ fn mismatches(text: &str, report: &Value) -> Vec<String> {
                     .any(|found| found["line"] == *line && found["code"] == words[0]),
                 "never-ran" => all("never_ran")
                     .any(|found| found["line"] == *line && found["code"] == words[0]),
+                "help" => all("problems").any(|found| {
+                    touches(found, *line) && found["help"].as_str().unwrap().contains(words[0])
+                }),
+                "prints" => printed.lines().any(|found| found == words.join(" ")),
                 "flags" => true,
                 other => panic!("unknown expectation {other}"),
             };
@@ -89,6 +95,7 @@ fn run_case(path: &Path, compiler: &str) -> Vec<String> {
         .map(|(line, ..)| format!("--loop={name}:{line}"));
     let mut args = vec!["dependencies".to_owned()];
     args.extend(loops);
+    args.extend(text.contains("//~ openmp: ").then(|| "--openmp".to_owned()));
     if text.contains("advisor_annotate::") {
         let manifest = format!(
             "[package]\nname = \"case\"\nedition = \"2024\"\n[[bin]]\nname = \"case\"\npath = \"{name}\"\n\
@@ -102,7 +109,7 @@ fn run_case(path: &Path, compiler: &str) -> Vec<String> {
     sandbox.write(name, &text);
     let ran = sandbox.advisor(&args.iter().map(String::as_str).collect::<Vec<_>>());
     let mut wrong = if ran.status == Some(0) {
-        mismatches(&text, &sandbox.report(&[]))
+        mismatches(&text, &sandbox.report(&[]), &ran.stdout)
     } else {
         vec![format!("{:?}", ran.status)]
     };
@@ -114,7 +121,11 @@ fn run_case(path: &Path, compiler: &str) -> Vec<String> {
 
 /// `CASE` in the environment picks the files whose names hold it.
 fn run_all(extension: &str, compiler: &str) {
-    let files = fs::read_dir(Path::new(REPOSITORY).join("tests/dependencies/cases"))
+    run_folder("cases", extension, compiler);
+}
+
+fn run_folder(folder: &str, extension: &str, compiler: &str) {
+    let files = fs::read_dir(Path::new(REPOSITORY).join("tests/dependencies").join(folder))
         .unwrap()
         .map(|entry| entry.unwrap().path());
     let files: Vec<_> = files.filter(|path| path.extension().unwrap() == extension).collect();
@@ -156,4 +167,21 @@ fn cpp_with_clang() {
 #[test]
 fn rust() {
     run_all("rs", "rustc --edition 2021 -O");
+}
+
+#[test]
+fn openmp_with_gcc() {
+    run_folder("openmp", "c", "gcc -O2 -fopenmp");
+    run_folder("openmp", "cpp", "g++ -O2 -fopenmp");
+}
+
+#[test]
+fn openmp_with_clang() {
+    run_folder("openmp", "c", "clang -O2 -fopenmp");
+    run_folder("openmp", "cpp", "clang++ -std=c++17 -O2 -fopenmp");
+}
+
+#[test]
+fn openmp_unoptimised_in_a_build_without_the_flag() {
+    run_folder("openmp", "c", "gcc -O0 -Wl,--no-as-needed -lgomp");
 }

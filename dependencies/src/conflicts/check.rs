@@ -1,10 +1,10 @@
 //! Compares one access with what the shadow remembers, and records it.
 
-use super::Tracker;
 use super::links::{EXPOSED, LOCKED, LinkKind, Links, Point, Role, Tag, end};
 use super::live_out::LiveOut;
 use super::shadow::{CONTENDED, Cell, MAX_STAMP, Side};
 use super::strands::Strands;
+use super::{Tracker, team};
 
 impl Tracker {
     /// Whether an access to the private stack is to a variable that the site announced.
@@ -30,6 +30,9 @@ impl Tracker {
     pub(super) fn check(&mut self, address: u64, size: u64, point: Point, is_write: bool) {
         if let Some(cache) = &mut self.cache {
             return cache.access(address, size, is_write, self.strands.current);
+        }
+        if let Some(team) = &mut self.team {
+            return team.access(&mut self.shadow, team::Access { address, size, point, is_write });
         }
         if !self.is_open() {
             return self.follow(address, size, point, is_write);
@@ -70,7 +73,7 @@ impl Tracker {
 
     /// A block that is freed is written, as far as tasks that still use it are concerned.
     pub fn free(&mut self, address: u64, size: u64, point: Point) {
-        if !self.is_open() {
+        if !self.is_open() || self.team.is_some() {
             return self.forget(address, size);
         }
         let Strands { start, current, .. } = self.strands;

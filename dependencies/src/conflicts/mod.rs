@@ -15,6 +15,7 @@ mod quick;
 mod scopes;
 mod shadow;
 mod strands;
+pub mod team;
 mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,6 +51,8 @@ pub struct Tracker {
     live_out: LiveOut,
     /// Takes the shadow's place in a run that measures traffic.
     cache: Option<CacheModel>,
+    /// Judges the accesses of an OpenMP region, in the place of tasks and annotated locks.
+    team: Option<Box<team::Team>>,
     /// The frame of the last instance, for as long as its function runs.
     left_frame: Option<Range<u64>>,
     watched: Vec<Range<u64>>,
@@ -83,7 +86,7 @@ impl Tracker {
     }
 
     pub fn shadow_bytes(&self) -> usize {
-        self.shadow.bytes_used()
+        self.shadow.bytes_used() + self.team.as_ref().map_or(0, |team| team.bytes_used())
     }
 
     pub fn traffic(&self) -> Traffic {
@@ -91,6 +94,7 @@ impl Tracker {
     }
 
     pub fn allocate(&mut self, address: u64, size: u64) {
+        self.team_allocates(address, size);
         match &mut self.cache {
             Some(cache) => cache.traffic.allocations += 1,
             None => self.forget(address, size),

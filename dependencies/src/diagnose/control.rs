@@ -7,7 +7,7 @@ use super::Case;
 use crate::observation::Misuse;
 use crate::trace::MarkPlace;
 
-fn problem(
+pub(super) fn problem(
     kind: ProblemKind,
     variable: &str,
     cure: Cure,

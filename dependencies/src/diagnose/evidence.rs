@@ -96,7 +96,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn memory(&self, conflict: &Conflict) -> evidence::Memory {
+    pub(super) fn memory(&self, conflict: &Conflict) -> evidence::Memory {
         let callee = |end: &End| {
             self.frames(&end.stack).first().and_then(|(file, position)| file.callee_at(*position))
         };

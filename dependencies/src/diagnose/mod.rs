@@ -4,6 +4,7 @@ mod control;
 mod coverage;
 mod evidence;
 mod libraries;
+pub mod openmp;
 mod sources;
 mod variables;
 
@@ -82,29 +83,8 @@ pub fn diagnose(
             found.push((unseen, Evidence::default()));
         }
     }
-    // What stopped a trace may have hidden instances of any site.
-    let stop = observation
-        .stopped_at
-        .map(|limit| Warning::new("limit", format!("the trace stopped at {limit}")));
-    let failures = observation.failures.iter().map(|failure| {
-        Warning::new("trace-failed", format!("a thread could not be traced: {failure}"))
-    });
-    let sample = (observation.has_gaps && stop.is_none())
-        .then(|| Warning::new("limit", "the trace was of a sample of the tasks"));
-    let gaps: Vec<_> = stop.into_iter().chain(sample).chain(failures).collect();
-    for (site, _) in &mut found {
-        site.truncated |= !gaps.is_empty();
-        site.unobserved.extend(gaps.iter().cloned());
-        for warning in &mut site.unobserved {
-            (warning.file, warning.line) = (
-                warning.file.take().or_else(|| Some(site.file.clone())),
-                warning.line.or(Some(site.line)),
-            );
-        }
-        site.unobserved.sort();
-        site.unobserved.dedup();
-        site.verdict = verdict(site);
-    }
+    let gaps = gaps(observation);
+    found.iter_mut().for_each(|(site, _)| settle(site, &gaps));
     found.sort_by(|(left, _), (right, _)| (&left.file, left.line).cmp(&(&right.file, right.line)));
     if let Some(task) = &observation.orphan_task {
         warnings.push(
@@ -122,6 +102,33 @@ pub fn diagnose(
     }
     let (sites, evidence) = found.into_iter().unzip();
     (Dependencies { sites }, evidence, warnings)
+}
+
+/// What stopped a trace may have hidden instances of any site.
+fn gaps(observation: &Observation) -> Vec<Warning> {
+    let stop = observation
+        .stopped_at
+        .map(|limit| Warning::new("limit", format!("the trace stopped at {limit}")));
+    let failures = observation.failures.iter().map(|failure| {
+        Warning::new("trace-failed", format!("a thread could not be traced: {failure}"))
+    });
+    let sample = (observation.has_gaps && stop.is_none())
+        .then(|| Warning::new("limit", "the trace was of a sample of the tasks"));
+    stop.into_iter().chain(sample).chain(failures).collect()
+}
+
+fn settle(site: &mut Site, gaps: &[Warning]) {
+    site.truncated |= !gaps.is_empty();
+    site.unobserved.extend(gaps.iter().cloned());
+    for warning in &mut site.unobserved {
+        (warning.file, warning.line) = (
+            warning.file.take().or_else(|| Some(site.file.clone())),
+            warning.line.or(Some(site.line)),
+        );
+    }
+    site.unobserved.sort();
+    site.unobserved.dedup();
+    site.verdict = verdict(site);
 }
 
 fn verdict(site: &Site) -> Verdict {
@@ -152,6 +159,7 @@ fn empty_site(place: &MarkPlace) -> Site {
         is_sample: false,
         inner_loops: Vec::new(),
         lines: Default::default(),
+        directive: None,
     }
 }
 

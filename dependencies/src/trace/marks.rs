@@ -44,6 +44,7 @@ pub struct Marks {
     /// The iterator types that are known, by site and address.
     described: FxHashSet<(usize, u64)>,
     block_sizes: FxHashMap<u64, u64>,
+    pub(super) parked: super::team::Parked,
 }
 
 impl Marks {
@@ -65,7 +66,7 @@ impl Thread<'_> {
             .clone()
     }
 
-    fn place(&mut self, name: u64, file: u64, line: u64) -> usize {
+    pub(super) fn place(&mut self, name: u64, file: u64, line: u64) -> usize {
         if let Some(&id) = self.marks.place_ids.get(&[name, file, line]) {
             return id;
         }
@@ -111,6 +112,7 @@ impl Thread<'_> {
                 self.mute(false);
             }
             _ if self.marks.disabled > 0 => {}
+            advisor_runtime::team::protocol::MARK => self.team_mark(a, b, c),
             protocol::ADVANCE => self.innermost().into_iter().for_each(Tracker::advance),
             protocol::MAY_LEAVE => self.each_open(|site| site.tracker.may_leave_at(a as u32)),
             protocol::FRAME => {

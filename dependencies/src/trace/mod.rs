@@ -15,6 +15,7 @@ mod region;
 mod repeats;
 mod resolve;
 mod sampling;
+mod team;
 mod thread;
 
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -30,6 +31,7 @@ use crate::observation::Observation;
 pub use marks::MarkPlace;
 pub use plan::Plan;
 pub use sampling::{LEAST_TASKS, Sampling, SiteSize};
+pub use team::{Pairing, TeamTrace};
 
 pub const TIME_LIMIT: &str = "its time limit";
 

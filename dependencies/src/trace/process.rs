@@ -200,7 +200,9 @@ impl Process {
         };
         let image = image.ok()?;
         let name = path.file_name()?.to_string_lossy();
-        let is_silent = name.starts_with("ld-") || name.contains("advisor_tracing");
+        let is_silent = name.starts_with("ld-")
+            || name.contains("advisor_tracing")
+            || name.contains("advisor_team");
         let is_system =
             is_silent || is_vdso || SYSTEM_LIBRARIES.iter().any(|start| name.starts_with(start));
         let bias = image.code_load_bias(map.offset, map.address.0)?;

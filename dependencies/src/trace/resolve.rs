@@ -160,7 +160,8 @@ impl Resolver<'_> {
         }
     }
 
-    fn site(&mut self, site: Site, index: usize) -> SiteTrace {
+    fn site(&mut self, mut site: Site, index: usize) -> SiteTrace {
+        let team = self.thread.team_trace(&mut site.tracker);
         let Site { place, tracker, .. } = &site;
         let file = PathBuf::from(&self.thread.places[*place].file);
         if fetched_package(&file) != fetched_package(&self.site_file) {
@@ -190,6 +191,7 @@ impl Resolver<'_> {
             is_truncated: site.is_truncated,
             has_gaps: site.progress.has_gaps,
             traffic: tracker.traffic(),
+            team,
             ..SiteTrace::default()
         };
         trace.conflicts = tracker.links.list.iter().map(|link| self.conflict(link)).collect();

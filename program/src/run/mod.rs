@@ -81,6 +81,13 @@ pub fn skew_clocks(command: &mut Command, head_start: Duration) -> Result<()> {
     Ok(())
 }
 
+/// Makes the program's OpenMP threads take turns on one thread.
+pub fn take_turns(command: &mut Command) -> Result<()> {
+    preload(command, &crate::runtime(crate::Role::Team)?);
+    command.env("OMP_NUM_THREADS", advisor_runtime::team::protocol::THREADS.to_string());
+    Ok(())
+}
+
 pub(crate) fn change_env(command: &mut Command, changes: &[OsString]) {
     for change in changes {
         match change.split_at_first(b'=') {

@@ -154,6 +154,29 @@ impl Driver {
         })
     }
 
+    fn unit_args(&self) -> Vec<OsString> {
+        let options = self.without_precompiled_header().filter(|arg| matches!(arg, Arg::Option(_)));
+        options.filter(|arg| !arg.is_option(&["-c", "-S"])).flat_map(Arg::words).collect()
+    }
+
+    /// What stands for the source `arg`, if the variant has it preprocessed.
+    fn preprocessed(&self, arg: &Arg, replay: &Replay) -> Result<Option<Arg>> {
+        let Some((_, file, language)) = self.sources().find(|(source, ..)| *source == arg) else {
+            return Ok(None);
+        };
+        let mut units = replay.variant.preprocessed.iter();
+        let Some(unit) = units.find(|unit| unit.main_file == file && unit.args == self.unit_args())
+        else {
+            return Ok(None);
+        };
+        let name = file.file_name().context("a source has a name")?;
+        // Only under these endings does clang's debug info name the original file.
+        let ending = if language == Language::Cpp { "ii" } else { "i" };
+        let path = replay.shared_dir.join(digest(&unit.text)).join(name).with_extension(ending);
+        write_once(&path, &unit.text)?;
+        Ok(Some(Arg::Source { path: path.into(), forced: None }))
+    }
+
     fn is_dropped(arg: &Arg, variant: &Variant) -> bool {
         arg.is_option(HIDES_DEBUG_INFO)
             || matches!(arg, Arg::Linker(word) if word.is_any(LINKER_STRIPS))
@@ -199,9 +222,7 @@ impl Driver {
 
 impl Recipe for Driver {
     fn units(&self) -> Vec<CompiledUnit> {
-        let options = self.without_precompiled_header().filter(|arg| matches!(arg, Arg::Option(_)));
-        let args: Vec<_> =
-            options.filter(|arg| !arg.is_option(&["-c", "-S"])).flat_map(Arg::words).collect();
+        let args = self.unit_args();
         let unit = |(source, main_file, language): (&Arg, PathBuf, Language)| {
             // -MM would also leave out what comes through -isystem or CMake's precompiled header.
             let rules =
@@ -240,7 +261,9 @@ impl Recipe for Driver {
             command.arg("-include").arg(path);
         }
         for arg in self.without_precompiled_header() {
-            if !Self::is_dropped(arg, replay.variant) && !arg.is_option(WARNINGS_FAIL) {
+            if let Some(source) = self.preprocessed(arg, replay)? {
+                command.args(source.words());
+            } else if !Self::is_dropped(arg, replay.variant) && !arg.is_option(WARNINGS_FAIL) {
                 command.args(self.replayed(arg, replay).words());
             }
         }

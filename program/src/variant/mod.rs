@@ -27,6 +27,8 @@ pub struct Variant {
     pub name: String,
     /// Source files, and what the compiler is to find in them.
     pub edits: Vec<(PathBuf, Vec<u8>)>,
+    /// C and C++ units to compile from other text, which needs no preprocessing.
+    pub preprocessed: Vec<Preprocessed>,
     /// A header to include first in each C or C++ unit that reads an edited file.
     pub c_prelude: Option<String>,
     /// The source (edition 2021) of a crate that Rust code can name as `__advisor`.
@@ -43,6 +45,14 @@ pub struct Variant {
     pub drop_lto: bool,
     /// Link dynamically, so that a runtime can be preloaded.
     pub drop_static: bool,
+}
+
+/// What a unit is to be compiled from. One file may be compiled twice, with different options.
+#[derive(Debug, Clone, Hash)]
+pub struct Preprocessed {
+    pub main_file: PathBuf,
+    pub args: Vec<std::ffi::OsString>,
+    pub text: std::sync::Arc<[u8]>,
 }
 
 /// The user's files, and those that stand in for them.

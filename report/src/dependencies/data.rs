@@ -42,6 +42,7 @@ pub fn json(record: &Record, found: &Dependencies, options: &Options) -> Result<
             "name": site.name,
             "file": site.file,
             "line": site.line,
+            "directive": site.directive,
             "verdict": site.verdict,
             "instances": site.instances,
             "tasks": site.tasks,

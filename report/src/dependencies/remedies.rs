@@ -136,6 +136,7 @@ pub fn help(problem: &Problem, language: Language) -> String {
             "the order does not matter: put it in a `Mutex`, or `.fold(…)` one for each thread and merge them".into(),
             "the order does not matter: put every use under one `#pragma omp critical`".into(),
         ),
+        Cure::Barrier => "nothing makes one wait for the other: remove the `nowait` between them, or add `#pragma omp barrier` (`master` has none of its own)".into(),
         Cure::Recurrence => "no remedy: each task's result depends on the order in which they run".into(),
         Cure::LastWriteIsRead => "no remedy: the code after the site reads what the last writer left, and that is not always the last task".into(),
         Cure::HiddenState => "no remedy keeps the result: the library carries state from each call to the next; call it before the loop, or give each task state of its own".into(),

@@ -88,6 +88,13 @@ impl<'a> Words<'a> {
             chosen.map(|(_, variable)| format!("`{variable}`")).collect::<Vec<_>>().join(", ")
         };
         match site.verdict {
+            Verdict::Serial | Verdict::Fixable | Verdict::Unknown
+                if site.directive.is_some() && !variables.is_empty() =>
+            {
+                let names = variables.iter().map(|(_, variable)| format!("`{variable}`"));
+                format!("{name} has a race on {}", names.collect::<Vec<_>>().join(", "))
+            }
+            Verdict::Independent if site.directive.is_some() => format!("{name} has no race"),
             Verdict::NotRun => {
                 format!("{name} never ran; give the program an input that reaches it")
             }
