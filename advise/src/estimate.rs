@@ -18,7 +18,9 @@ impl Study<'_> {
         let best_case = serial_s / f64::from(self.found.advice.threads);
         let after_timing = traces(self.trace_s(None)) + time_to_verify(serial_s, best_case, inputs);
         let seconds = match stage {
-            Stage::Survey => return None,
+            Stage::Survey | Stage::Reusing => return None,
+            // Which of its runs an earlier command has made shows only once it is built.
+            Stage::Trying { .. } if self.verifier.is_reusing() => return None,
             Stage::Baseline => (inputs as f64 + TIMED_RUN) * serial_s + after_timing,
             Stage::Timing { .. } => TIMED_RUN * serial_s + after_timing,
             Stage::Tracing { .. } | Stage::Probing | Stage::Trying { .. } => {

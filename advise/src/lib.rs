@@ -9,6 +9,7 @@
 
 mod apply;
 mod attempts;
+mod cache;
 mod candidates;
 mod choice;
 mod depth;
@@ -23,7 +24,8 @@ mod verify;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
 
 use advisor_program::{
     Built, Forwarding, LoopChoice, NoRoom, NotContained, Program, Repeating, Runs, Sites,
@@ -35,6 +37,7 @@ use advisor_results::suitability::Scenario;
 use anyhow::{Result, ensure};
 
 pub use apply::apply;
+use cache::Cache;
 use candidates::Candidate;
 use patch::Draft;
 use verify::Verifier;
@@ -56,16 +59,31 @@ pub struct Options {
     pub search_dirs: Vec<PathBuf>,
     /// Where to write the patch.
     pub patches_dir: PathBuf,
+    /// Where to keep the runs for a retry, and whether to ignore those that are there.
+    pub cache_dir: PathBuf,
+    pub is_fresh: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub enum Stage<'a> {
     Survey,
+    /// An earlier command's runs still hold.
+    Reusing,
     Baseline,
-    Timing { loops: usize, is_repeat: bool },
-    Tracing { loops: usize, limit: Duration, is_sample: bool },
+    Timing {
+        loops: usize,
+        is_repeat: bool,
+    },
+    Tracing {
+        loops: usize,
+        limit: Duration,
+        is_sample: bool,
+    },
     Probing,
-    Trying { file: &'a str, line: u32 },
+    Trying {
+        file: &'a str,
+        line: u32,
+    },
 }
 
 /// Is told of each stage as it begins, with an estimate of the time left, builds aside.
@@ -83,6 +101,7 @@ struct Study<'a> {
     progress: Progress<'a>,
     serial: Built,
     runs: Runs,
+    cache: Rc<Cache>,
     verifier: Verifier<'a>,
     /// The parsed files of all the candidates.
     sites: Option<Sites>,
@@ -98,6 +117,8 @@ struct Study<'a> {
 }
 
 pub fn advise(program: &Program, options: &Options, progress: Progress) -> Result<Advised> {
+    // File times lag behind the clock.
+    let build_start = SystemTime::now() - Duration::from_millis(20);
     program.ensure_rebuildable()?;
     // A wrong choice of loop is better found now than after the first run.
     program.find_sites(&options.loops)?;
@@ -112,6 +133,7 @@ pub fn advise(program: &Program, options: &Options, progress: Progress) -> Resul
         verifier: Verifier::new(program, &options.checks, threads),
         sites: None,
         index: Default::default(),
+        cache: Rc::default(),
         candidates: Vec::new(),
         trace_time_left: Duration::ZERO,
         wanted_depths: BTreeMap::new(),
@@ -122,7 +144,11 @@ pub fn advise(program: &Program, options: &Options, progress: Progress) -> Resul
             program_exit: None,
         },
     };
-    match study.run() {
+    let ran = study.run();
+    if ran.is_ok() && !interrupted() {
+        study.cache.save(&study.runs, build_start).ok();
+    }
+    match ran {
         _ if interrupted() => {
             let files = if study.runs.is_in_place() {
                 "; files that the program writes may be from a trial run"
@@ -163,7 +189,17 @@ impl Study<'_> {
         Ok(())
     }
 
+    fn set_trace_budget(&mut self) {
+        let usual =
+            (TRACE_FACTOR * self.found.advice.serial_s).clamp(TRACE_BOUNDS_S.0, TRACE_BOUNDS_S.1);
+        self.trace_time_left =
+            self.options.trace_limit.unwrap_or(Duration::from_secs_f64(usual.round()));
+        self.found.advice.trace_limit_s = self.trace_time_left.as_secs_f64();
+    }
+
     fn run(&mut self) -> Result<()> {
+        let (options, cores) = (self.options, self.found.advice.threads);
+        let mut cache = Cache::open(&options.cache_dir, &self.serial, cores, options.is_fresh);
         self.survey()?;
         let status = self.found.program_exit.unwrap_or(0);
         if status >= 128 && !interrupted() {
@@ -175,14 +211,14 @@ impl Study<'_> {
         if status >= 128 || !self.candidates.iter().any(Candidate::is_open) {
             return Ok(());
         }
-        let usual =
-            (TRACE_FACTOR * self.found.advice.serial_s).clamp(TRACE_BOUNDS_S.0, TRACE_BOUNDS_S.1);
-        self.trace_time_left =
-            self.options.trace_limit.unwrap_or(Duration::from_secs_f64(usual.round()));
-        self.found.advice.trace_limit_s = self.trace_time_left.as_secs_f64();
+        self.set_trace_budget();
         self.runs.ensure_repeatable()?;
-        self.begin(Stage::Baseline)?;
+        let is_retry = cache.confirm(&self.runs, status);
+        self.cache = Rc::new(cache);
+        self.verifier.use_cache(Rc::clone(&self.cache));
+        self.begin(if is_retry { Stage::Reusing } else { Stage::Baseline })?;
         self.found.advice.serial_s = self.verifier.learn(&self.serial, &mut self.runs, status)?;
+        self.set_trace_budget();
         self.time()?;
         self.survey_dependences()?;
         while let Some(&next) = self.choice().first() {

@@ -1,11 +1,13 @@
 //! What each candidate would gain.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
-use advisor_results::advise::Outcome;
+use advisor_results::advise::{Loop, Outcome};
 use advisor_results::suitability::{Model, Prediction, Scenario, Schedule, Site, Suitability};
 use advisor_suitability::{Repeat, forecast, scale_site};
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::verify::LONG_RUN_S;
 use crate::{Stage, Study};
@@ -27,6 +29,19 @@ const LEAST_SHARE: f64 = 0.01;
 /// A program that computes for less of its time waits for something, which a survey does not see.
 const BUSY_SHARE: f64 = 0.9;
 
+const TIMINGS: &str = "timings";
+
+#[derive(Serialize, Deserialize)]
+struct KeptTimings {
+    runs: Vec<Suitability>,
+    /// By its place: the run that timed a loop, and its site in that.
+    loops: BTreeMap<String, Option<(usize, usize)>>,
+}
+
+fn place(found: &Loop) -> String {
+    format!("{}:{}:{}", found.file, found.line, found.column)
+}
+
 fn is_short(site: &Site) -> bool {
     site.serial_s < SHORT_INSTANCE_S * site.instances as f64
 }
@@ -44,9 +59,10 @@ impl Study<'_> {
     pub(crate) fn time(&mut self) -> Result<()> {
         let mut open: Vec<_> =
             (0..self.candidates.len()).filter(|&index| self.candidates[index].is_open()).collect();
+        self.reuse_timings(&mut open);
         let has_shares = self.has_shares();
         let mut rounds = 0;
-        loop {
+        while !open.is_empty() {
             rounds += 1;
             let count = open.len();
             let is_final = self.time_loops(&open, has_shares, rounds < MOST_ROUNDS && count > 1)?;
@@ -55,10 +71,11 @@ impl Study<'_> {
             });
             // Without the survey's shares, nothing makes up for the markers of short loops.
             let is_distorted = !has_shares && open.len() < count && rounds < MOST_ROUNDS;
-            if open.is_empty() || is_final && !is_distorted {
+            if is_final && !is_distorted {
                 break;
             }
         }
+        self.keep_timings();
         for run in 0..self.found.advice.timings.len() {
             self.predict(run);
         }
@@ -70,6 +87,28 @@ impl Study<'_> {
             candidate.stored.outcome = Outcome::NotTimed;
         }
         Ok(())
+    }
+
+    /// Takes the loops that an earlier command has timed out of `open`.
+    fn reuse_timings(&mut self, open: &mut Vec<usize>) {
+        let Some(KeptTimings { mut runs, loops }) = self.cache.get(&TIMINGS) else { return };
+        // It may have been calibrated since.
+        if let Ok(machine) = advisor_suitability::this_machine() {
+            runs.iter_mut().for_each(|run| run.machine = machine.clone());
+        }
+        self.found.advice.timings = runs;
+        open.retain(|&index| {
+            let stored = &mut self.candidates[index].stored;
+            loops.get(&place(stored)).map(|&timing| stored.timing = timing).is_none()
+        });
+    }
+
+    fn keep_timings(&self) {
+        let mut loops =
+            self.cache.get(&TIMINGS).map(|it: KeptTimings| it.loops).unwrap_or_default();
+        let open = self.candidates.iter().filter(|candidate| candidate.is_open());
+        loops.extend(open.map(|candidate| (place(&candidate.stored), candidate.stored.timing)));
+        self.cache.put(&TIMINGS, &KeptTimings { runs: self.found.advice.timings.clone(), loops });
     }
 
     /// Whether the survey's shares of CPU time give each loop's time, which no marker has distorted.

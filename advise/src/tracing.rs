@@ -5,18 +5,19 @@
 //! trace that left something out stands only where the source shows that the tasks which were not
 //! traced can do nothing new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use advisor_dependencies::{Sampling, SiteSize, TimeLimit, Traced};
+use advisor_dependencies::{Recorded, Sampling, SiteSize, TimeLimit, Traced};
 use advisor_plan::evidence::Evidence;
-use advisor_program::{Running, Variant, temp_dir};
+use advisor_program::{Running, Runs, Variant, temp_dir};
 use advisor_results::Warning;
 use advisor_results::advise::{Doubt, DoubtCause, Obstacle, Outcome};
 use advisor_results::dependencies::{Cure, Remedy, Site, Verdict};
 use advisor_source::SourceFile;
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::choice::is_inside;
 use crate::depth::{Depth, is_only_partial, may_yield};
@@ -39,6 +40,8 @@ const LEAST_SLOWDOWN: f64 = 2.0;
 const USUAL_SLOWDOWN: f64 = 12.0;
 /// The tracer needs this long to note its limit, before the program is killed.
 const LAST_EVENTS: Duration = Duration::from_millis(100);
+/// A trace that was cut is made again if it may now last this many times as long.
+const MUCH_LONGER: f64 = 1.2;
 /// The tasks of a loop must be this long for a sample to skip through the loops inside them.
 const LONG_TASK_S: f64 = 0.02;
 
@@ -49,6 +52,35 @@ fn is_promise(verdict: Verdict) -> bool {
 fn make_unknown(site: &mut Site, warning: Warning) {
     site.unobserved.push(warning);
     site.verdict = Verdict::Unknown;
+}
+
+#[derive(Serialize, Deserialize)]
+struct KeptTrace {
+    recorded: Recorded,
+    limit: Duration,
+    elapsed: Duration,
+}
+
+impl KeptTrace {
+    /// Whether a new trace with this limit would show little more.
+    fn serves(&self, limit: Duration) -> bool {
+        self.elapsed < self.limit || limit < self.limit.mul_f64(MUCH_LONGER)
+    }
+}
+
+fn run_traced(
+    traced: &Traced,
+    limit: Duration,
+    whole_run: Duration,
+    runs: &mut Runs,
+) -> Result<KeptTrace> {
+    runs.begin()?;
+    // A program that works on the user's own files is spared being killed, if it can end soon.
+    let grace = if runs.contained().is_some() { LAST_EVENTS } else { LAST_EVENTS + whole_run };
+    let (start, time_limit) = (Instant::now(), TimeLimit { tracing: limit, grace: Some(grace) });
+    let recorded = traced.record(Some(time_limit), &mut |command| runs.connect(command))?;
+    runs.end()?;
+    Ok(KeptTrace { recorded, limit, elapsed: start.elapsed() })
 }
 
 impl Study<'_> {
@@ -171,29 +203,34 @@ impl Study<'_> {
         let whole_run = Duration::from_secs_f64(MARKED_SLOWDOWN * self.found.advice.serial_s);
         let limit = sampling.as_ref().map_or(limit, |it| limit.min(whole_run + 2 * it.enough));
         let is_sample = sampling.is_some();
-        self.begin(Stage::Tracing { loops: indices.len(), limit, is_sample })?;
         let choices: Vec<_> =
             indices.iter().map(|&index| self.candidates[index].choice()).collect();
+        // The survey may list the loops in another order.
+        let places: BTreeSet<_> = choices.iter().map(|it| (&it.file, it.line, it.column)).collect();
+        let key = ("trace", places, depth, &self.options.trace_args);
+        let kept = self.cache.get(&key).filter(|kept: &KeptTrace| kept.serves(limit));
+        if kept.is_none() {
+            self.begin(Stage::Tracing { loops: indices.len(), limit, is_sample })?;
+        }
         let sites = self.program.find_sites(&choices)?;
         let mut traced = Traced::build(self.program, &sites)?;
         if let Some(args) = &self.options.trace_args {
             traced.marked.built.launches.iter_mut().for_each(|launch| launch.args.clone_from(args));
         }
         (traced.index, traced.sampling) = (Some(&self.index), sampling);
-        self.runs.begin()?;
-        // A program that works on the user's own files is spared being killed, if it can end soon.
-        let grace = match self.runs.contained() {
-            Some(_) => LAST_EVENTS,
-            None => LAST_EVENTS + whole_run,
+        let trace = match kept {
+            Some(kept) => kept,
+            None => {
+                let trace = run_traced(&traced, limit, whole_run, &mut self.runs)?;
+                self.verifier.outputs_are_stale = true;
+                if !trace.recorded.has_failed() {
+                    self.cache.put(&key, &trace);
+                }
+                trace
+            }
         };
-        let start = Instant::now();
-        let checked = traced
-            .check(Some(TimeLimit { tracing: limit, grace: Some(grace) }), &mut |command| {
-                self.runs.connect(command)
-            })?;
-        self.runs.end()?;
-        self.verifier.outputs_are_stale = true;
-        self.trace_time_left = self.trace_time_left.saturating_sub(start.elapsed().min(limit));
+        self.trace_time_left = self.trace_time_left.saturating_sub(trace.elapsed.min(limit));
+        let checked = traced.judge(&trace.recorded)?;
         let sites = &checked.dependencies.sites;
         for &index in indices {
             let found = self.candidates[index].find_among(

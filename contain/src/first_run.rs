@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use crate::call::{Call, PathArg, WRITING};
 use crate::files::{FileId, Found, Store, View};
 use crate::intercept::{Handler, Phase, Reply, Request, Supervisor};
-use crate::{Effect, Exempt};
+use crate::{Effect, Exempt, Inputs};
 
 /// How much is kept at most.
 #[derive(Debug, Clone, Copy)]
@@ -29,6 +29,8 @@ pub struct Originals {
     pub(crate) dir: PathBuf,
     /// What the first run did that cannot be contained. Of several, one that concerns files.
     pub effect: Option<Effect>,
+    /// What the later runs have read.
+    pub inputs: Inputs,
 }
 
 struct Journal {
@@ -68,6 +70,7 @@ impl FirstRun {
             exempt: journal.exempt.clone(),
             dir: journal.store.dir().into(),
             effect: journal.effect.clone(),
+            inputs: Inputs::default(),
         }
     }
 }

@@ -52,6 +52,20 @@ pub struct Checked {
     pub is_partial: bool,
 }
 
+/// What one run showed, in terms of the source.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Recorded {
+    exit_code: i32,
+    observation: Observation,
+}
+
+impl Recorded {
+    /// Whether the tracer itself failed, which it may not do again.
+    pub fn has_failed(&self) -> bool {
+        !self.observation.failures.is_empty()
+    }
+}
+
 /// A traced build, ready to run.
 pub struct Traced<'a> {
     /// Without one, the sources of the code that ran are read after the trace.
@@ -86,16 +100,27 @@ impl<'a> Traced<'a> {
 
     /// Runs the program, and judges each site.
     pub fn check(&self, time_limit: Option<TimeLimit>, streams: Streams) -> Result<Checked> {
+        self.judge(&self.record(time_limit, streams)?)
+    }
+
+    /// Runs the program.
+    pub fn record(&self, time_limit: Option<TimeLimit>, streams: Streams) -> Result<Recorded> {
         let mut plan = Plan::new(&self.marked, time_limit, None);
         plan.instance_limit = self.instance_limit;
         plan.sampling.clone_from(&self.sampling);
         let (exit_code, observation) = Self::observe(&self.marked, &plan, streams)?;
+        Ok(Recorded { exit_code, observation })
+    }
+
+    /// Judges each site by a run of this build, or of one just like it.
+    pub fn judge(&self, Recorded { exit_code, observation }: &Recorded) -> Result<Checked> {
+        let plan = Plan::new(&self.marked, None, None);
         let (dependencies, evidence, warnings) = advisor_source::on_parser_stack(|| {
-            Ok(diagnose::diagnose(&observation, &plan, &self.marked, self.index))
+            Ok(diagnose::diagnose(observation, &plan, &self.marked, self.index))
         })?;
-        let is_partial =
-            observation.stopped_at.map_or(observation.has_gaps, |limit| limit == trace::TIME_LIMIT);
-        Ok(Checked { dependencies, evidence, warnings, exit_code, is_partial })
+        let stopped_at = observation.stopped_at.as_deref();
+        let is_partial = stopped_at.map_or(observation.has_gaps, |it| it == trace::TIME_LIMIT);
+        Ok(Checked { dependencies, evidence, warnings, exit_code: *exit_code, is_partial })
     }
 
     /// Runs the program through a model of a cache of this size. Returns the traffic of each

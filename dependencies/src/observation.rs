@@ -6,13 +6,21 @@ use std::sync::Arc;
 
 use advisor_results::Warning;
 use advisor_source::Position;
+use serde::{Deserialize, Serialize};
 
 use crate::conflicts::Traffic;
 use crate::conflicts::links::{LinkKind, Role};
 use crate::trace::{MarkPlace, TeamTrace};
 use crate::x86_64::Reach;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Position")]
+struct StoredPosition {
+    line: u32,
+    column: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Origin {
     /// Compiled by the user's build.
     User,
@@ -22,13 +30,14 @@ pub enum Origin {
     Foreign,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub file: Arc<Path>,
+    #[serde(with = "StoredPosition")]
     pub position: Position,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StackFrame {
     pub function: String,
     pub place: Option<Place>,
@@ -38,7 +47,7 @@ pub struct StackFrame {
 /// Innermost first, and at least as far out as the site's function.
 pub type Stack = Arc<[StackFrame]>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct End {
     pub stack: Stack,
     pub role: Role,
@@ -50,7 +59,7 @@ pub struct End {
     pub first_address: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Memory {
     /// A local that the site announced.
     Variable(String),
@@ -64,7 +73,7 @@ pub enum Memory {
     Other,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Conflict {
     pub kind: LinkKind,
     pub source: End,
@@ -80,14 +89,14 @@ pub struct Conflict {
 }
 
 /// A value that a task wrote, and that was read after the site or may have been.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LiveOut {
     pub write: Stack,
     pub by_last_task: bool,
     pub read: Option<Stack>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Misuse {
     MissingSiteEnd(MarkPlace),
     MissingTaskEnd(MarkPlace),
@@ -97,7 +106,7 @@ pub enum Misuse {
     UnknownFrame(MarkPlace),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Instruction {
     pub place: Place,
     /// Where a function with a site calls it, if it was inlined there.
@@ -108,15 +117,16 @@ pub struct Instruction {
     pub guard: Option<Guard>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Guard {
     /// In the same function as the instruction that it guards.
+    #[serde(with = "StoredPosition")]
     pub position: Position,
     /// The test is in a function that was inlined at `position`.
     pub is_in_callee: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct SiteTrace {
     pub place: MarkPlace,
     pub instances: u64,
@@ -139,17 +149,18 @@ pub struct SiteTrace {
     /// A sample skipped some of its tasks or instances, or parts of them.
     pub has_gaps: bool,
     pub traffic: Traffic,
-    /// Present for an OpenMP region.
+    /// Present for an OpenMP region, whose traces are never stored.
+    #[serde(skip)]
     pub team: Option<TeamTrace>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Observation {
     pub sites: Vec<SiteTrace>,
     /// A task that began while no site was open.
     pub orphan_task: Option<MarkPlace>,
     /// The limit after which nothing was traced.
-    pub stopped_at: Option<&'static str>,
+    pub stopped_at: Option<String>,
     /// The trace is a sample, and has left something out.
     pub has_gaps: bool,
     /// Why threads could not be traced.
@@ -185,7 +196,7 @@ impl Observation {
     /// Adds what another thread or process saw.
     pub fn merge(&mut self, other: Self) {
         self.orphan_task = self.orphan_task.take().or(other.orphan_task);
-        self.stopped_at = self.stopped_at.or(other.stopped_at);
+        self.stopped_at = self.stopped_at.take().or(other.stopped_at);
         self.has_gaps |= other.has_gaps;
         for more in other.sites {
             let Some(site) = self.sites.iter_mut().find(|site| site.place == more.place) else {

@@ -20,7 +20,7 @@ mod threaded;
 mod variant;
 mod words;
 
-pub use advisor_contain::{Change, LaterRun};
+pub use advisor_contain::{Change, Input, LaterRun};
 pub use advisor_runtime::Role;
 pub use cache::{cache_dir, runtime, unpack};
 pub use error::{BuildFailed, CannotRun, NoRoom, NotContained};

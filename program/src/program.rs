@@ -45,6 +45,11 @@ pub struct Built {
 }
 
 impl Built {
+    /// Tells it from the other builds of the same sources.
+    pub fn variant_digest(&self) -> String {
+        digest((&self.edits, &self.flags))
+    }
+
     pub fn is_same_variant(&self, other: &Self) -> bool {
         (&self.flags.name, &self.edits) == (&other.flags.name, &other.edits)
             && self.added_flags() == other.added_flags()

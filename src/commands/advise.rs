@@ -50,6 +50,9 @@ pub struct Args {
     /// The time for tracing in all [default: 20 times the program's, from 20 s to 5 minutes]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     time_limit: Option<Duration>,
+    /// Make every run anew, even if an earlier command made it on the same program and input
+    #[arg(long)]
+    fresh: bool,
     /// Apply the verified patch to your files; without a program, that of the latest advice
     #[arg(long)]
     apply: bool,
@@ -111,6 +114,8 @@ pub fn run(args: Args) -> Result<i32> {
         scenario,
         search_dirs: common.search_dirs.clone(),
         patches_dir: project_dir.join("patches"),
+        cache_dir: project_dir.join("builds/runs"),
+        is_fresh: args.fresh,
     };
     let target = Target { build: args.build, command: args.command };
     let invocation = target.invocation();
@@ -144,6 +149,7 @@ fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
             "Advisor runs the program about a dozen times, and shows the output of the first. Surveying"
                 .into()
         }
+        Stage::Reusing => "The program and its input are unchanged, so earlier runs are used again; --fresh repeats them".into(),
         Stage::Baseline => "Running the serial program, to compare with".into(),
         Stage::Timing { loops, is_repeat } => format!(
             "Timing {}{}",

@@ -6,6 +6,7 @@ mod comparisons;
 mod forms;
 mod handover;
 mod harm;
+mod retries;
 mod sampling;
 #[path = "../support/mod.rs"]
 mod support;

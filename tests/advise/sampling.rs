@@ -1,5 +1,11 @@
 //! Long runs are traced in windows. Each program does far more than a trace would have time for.
 
+use std::process::Stdio;
+use std::time::Duration;
+
+use advisor_dependencies::{Sampling, SiteSize, Traced};
+use advisor_program::{LoopChoice, Program};
+use advisor_results::dependencies::{Site, Verdict};
 use serde_json::Value;
 
 use crate::support::Sandbox;
@@ -98,4 +104,69 @@ int main(void) {
 }"#;
     let trace = &advise(source, "int job").0["trace"];
     assert_ne!(trace["verdict"], "serial", "{trace:#}");
+}
+
+/// Samples `calls` runs of a loop of `tasks` tasks, with no limit on the time. Where `condition`
+/// holds, a task reads what the one before it wrote.
+fn sample(calls: u64, tasks: u64, condition: &str) -> Site {
+    let sandbox = Sandbox::new();
+    let source = format!(
+        "static double out[{tasks}], in[4000];
+        __attribute__((noinline)) void fill(int call) {{
+            for (int i = 1; i <= {tasks}; i++) {{
+                double sum = i > 1 && ({condition}) ? out[i - 2] : 0;
+                for (int k = 0; k < 4000; k++) sum = sum * 0.5 + in[k];
+                out[i - 1] = sum;
+            }}
+        }}
+        int main(int count, char **words) {{
+            in[count] = 1;
+            for (int call = 0; call < {calls}; call++) fill(call);
+            return out[count] > 9;
+        }}"
+    );
+    sandbox.write("prog.c", source);
+    let dir = sandbox.dir.canonicalize().unwrap();
+    let build = format!("cd '{}' && gcc -O2 prog.c -o prog", dir.display());
+    let program = Program::new(vec![dir.join("prog").into()], Some(build), dir.join(".advisor"));
+    let choice = LoopChoice { file: dir.join("prog.c"), line: 3, column: None };
+    let place = (choice.file.display().to_string(), choice.line);
+    let mut traced = Traced::build(&program, &program.find_sites(&[choice]).unwrap()).unwrap();
+    traced.sampling = Some(Sampling {
+        window: 1 << 20,
+        enough: Duration::MAX,
+        awaited: Vec::new(),
+        sizes: [(place, SiteSize { instances: calls, tasks: calls * tasks })].into(),
+    });
+    let mut checked = traced
+        .check(None, &mut |command| {
+            command.stdin(Stdio::null());
+            Ok(())
+        })
+        .unwrap();
+    assert!(checked.is_partial && checked.exit_code == 0);
+    let site = checked.dependencies.sites.remove(0);
+    assert!(site.truncated && site.tasks < calls * tasks / 5, "{site:#?}");
+    site
+}
+
+#[test]
+fn windows_fall_on_the_middle_and_the_last_tasks_and_instances() {
+    for (calls, tasks, condition) in [
+        (1, 30_000, "i > 15000 && i < 15020"),
+        (1, 30_000, "i == 30000"),
+        (1000, 30, "call == 501"),
+        (1000, 30, "call == 999"),
+    ] {
+        assert_eq!(sample(calls, tasks, condition).verdict, Verdict::Serial, "{condition}");
+    }
+}
+
+#[test]
+fn a_gap_is_neither_a_conflict_nor_an_early_exit() {
+    for (calls, tasks) in [(1, 30_000), (10, 3000), (1000, 30)] {
+        let site = sample(calls, tasks, "call < 0");
+        assert!(site.problems.is_empty() && site.verdict == Verdict::Unknown, "{site:#?}");
+        assert!(site.unobserved.iter().all(|gap| gap.code == "limit"), "{site:#?}");
+    }
 }

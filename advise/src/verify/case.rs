@@ -31,6 +31,8 @@ pub(super) struct Case {
     pub other_args: Option<(String, Vec<OsString>)>,
     /// Of the first serial run.
     pub time: Timed,
+    /// An earlier command made that run.
+    pub is_reused: bool,
     has_run_twice: bool,
     status: i32,
     /// Whether the `--check` command applies to this input.
@@ -88,6 +90,7 @@ impl Case {
         Ok(Self {
             other_args,
             time: first.time,
+            is_reused: first.is_reused,
             has_run_twice: false,
             status,
             is_checked: failed_check.is_none(),
@@ -119,12 +122,14 @@ impl Case {
             ),
             skew: None,
             has_no_test: !self.is_checked,
+            is_timed: false,
         }
     }
 
     pub fn note_serial(&mut self, ran: &Ran, runner: &Runner) {
         if ran.status == Some(self.status) {
-            self.has_run_twice = true;
+            // Old runs cannot show what varies with the day.
+            self.has_run_twice |= !ran.is_reused;
             self.serial.reference.learn(&ran.outputs, runner.checks.tolerance(None));
         }
     }
@@ -153,7 +158,8 @@ impl Case {
         is_checked: bool,
         runs: &mut Runs,
     ) -> Result<Result<Ran, Failure>> {
-        let ran = trial.runner.run(trial.patched, self.setup(Some(threads)), runs)?;
+        let setup = Setup { is_timed: trial.is_timed, ..self.setup(Some(threads)) };
+        let ran = trial.runner.run(trial.patched, setup, runs)?;
         if let Some(failure) = self.wrong_ending(&ran, threads) {
             return Ok(Err(failure));
         }
@@ -266,10 +272,12 @@ impl Case {
 }
 
 /// A patched build on trial.
+#[derive(Clone, Copy)]
 pub(super) struct Trial<'a> {
     pub runner: &'a Runner<'a>,
     pub patched: &'a Built,
     pub tolerance: Tolerance,
+    pub is_timed: bool,
 }
 
 fn ensure_same_status(ran: &Ran, status: i32) -> Result<()> {

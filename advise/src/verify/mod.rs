@@ -5,6 +5,7 @@ mod case;
 mod expected;
 mod outputs;
 mod reference;
+mod reuse;
 mod rules;
 mod run;
 mod speed;
@@ -13,11 +14,13 @@ mod tokens;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use advisor_program::{Built, Program, Runs};
 use advisor_results::advise::{Evidence, Failure};
 use anyhow::{Context, Result};
 
+use crate::cache::Cache;
 use case::{Case, Trial};
 pub use rules::IgnoredLines;
 use rules::Tolerance;
@@ -96,6 +99,15 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    pub fn use_cache(&mut self, cache: Rc<Cache>) {
+        self.runner.kept.cache = cache;
+    }
+
+    /// Whether an earlier command's runs stand in for this one's.
+    pub fn is_reusing(&self) -> bool {
+        self.cases.first().is_some_and(|case| case.is_reused)
+    }
+
     /// Runs the serial program on each input. Returns the time for the user's own.
     pub fn learn(&mut self, serial: &Built, runs: &mut Runs, status: i32) -> Result<f64> {
         self.cases = vec![Case::learn(&self.runner, serial, None, Some(status), runs)?];
@@ -103,7 +115,7 @@ impl<'a> Verifier<'a> {
             self.outputs_are_stale = true;
             self.cases.push(Case::learn(&self.runner, serial, Some(args.clone()), None, runs)?);
         }
-        self.leader = Some((serial.clone(), self.cases[0].time));
+        self.leader = (!self.is_reusing()).then(|| (serial.clone(), self.cases[0].time));
         Ok(self.cases[0].time.seconds)
     }
 
@@ -122,12 +134,23 @@ impl<'a> Verifier<'a> {
         runs: &mut Runs,
     ) -> Result<Result<f64, Failure>> {
         let (runner, cores) = (&self.runner, self.runner.cores);
-        let trial = Trial { runner, patched: after, tolerance: runner.checks.tolerance(tolerance) };
+        let tolerance = runner.checks.tolerance(tolerance);
+        let trial = Trial { runner, patched: after, tolerance, is_timed: false };
         let (own, others) =
             self.cases.split_first_mut().context("the serial program has not run")?;
         self.outputs_are_stale = true;
-        self.race = Race::default();
+        // Old and new times are never paired, and a machine that has become idle gets a new race.
+        let race_key = ("race", before.variant_digest(), after.variant_digest());
+        let kept = runner.kept.cache.get(&race_key).map(Race);
+        let kept = kept.filter(|race| !race.was_always_crowded() || runner.is_crowded_now());
+        let is_reused = kept.is_some();
+        self.race = kept.unwrap_or_default();
         let race = &mut self.race;
+        for pair in 0..race.0.len() {
+            if let Err(failure) = own.try_run(&trial, cores, pair == 0, runs)? {
+                return Ok(Err(failure));
+            }
+        }
         let leader = self
             .leader
             .take()
@@ -140,7 +163,9 @@ impl<'a> Verifier<'a> {
             let first = match known.take() {
                 Some(time) => time,
                 None => {
-                    let ran = runner.run(before, own.setup((!is_serial).then_some(cores)), runs)?;
+                    let setup =
+                        Setup { is_timed: true, ..own.setup((!is_serial).then_some(cores)) };
+                    let ran = runner.run(before, setup, runs)?;
                     if is_serial {
                         own.note_serial(&ran, runner);
                     }
@@ -148,7 +173,7 @@ impl<'a> Verifier<'a> {
                 }
             };
             self.leader = Some((before.clone(), first));
-            match own.try_run(&trial, cores, race.0.is_empty(), runs)? {
+            match own.try_run(&Trial { is_timed: true, ..trial }, cores, race.0.is_empty(), runs)? {
                 Ok(second) => race.0.push(Pair { before: first, after: second.time }),
                 Err(failure) => return Ok(Err(failure)),
             }
@@ -156,6 +181,7 @@ impl<'a> Verifier<'a> {
         self.was_crowded |= race.was_always_crowded();
         self.was_unclear |= verdict == Verdict::Unclear;
         let Verdict::Faster(ratio) = verdict else { return Ok(Err(Failure::NotFaster)) };
+        runner.kept.cache.put(&race_key, &race.0);
 
         for case in others.iter_mut().chain([&mut *own]) {
             for threads in case.other_counts(cores) {
@@ -167,7 +193,7 @@ impl<'a> Verifier<'a> {
                 }
             }
         }
-        self.leader = race.0.last().map(|pair| (after.clone(), pair.after));
+        self.leader = race.0.last().filter(|_| !is_reused).map(|pair| (after.clone(), pair.after));
         let mut thread_counts = [vec![cores], own.other_counts(cores)].concat();
         thread_counts.sort_unstable();
         self.evidence = Evidence {

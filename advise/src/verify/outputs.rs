@@ -9,14 +9,13 @@ use advisor_program::{Change, Runs, Stamp, stamp};
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
-use super::rules::without_ignored;
 use super::{Checks, Unverifiable};
 
 pub(super) const LARGEST_OUTPUT_BYTES: u64 = 1 << 30;
 /// Once the files that the user did not name add up to this, only digests of the rest are kept.
 const NOTICED_BYTES: u64 = 256 << 20;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(super) enum Output {
     Stdout,
     /// By `--check-file`.
@@ -68,22 +67,15 @@ pub(super) fn add_named(
             too_large(&name)
         );
         let bytes = fs::read(&contents).with_context(unreadable)?;
-        outputs.insert(Output::Named(name), Some(without_ignored(bytes, &checks.ignored_lines)));
+        outputs.insert(Output::Named(name), Some(bytes));
         named.push(contents);
     }
     Ok(named)
 }
 
 /// Adds standard output, and the files that the latest run changed beside the `named`.
-pub(super) fn add_others(
-    outputs: &mut Outputs,
-    checks: &Checks,
-    runs: &Runs,
-    stdout: &[u8],
-    named: &[PathBuf],
-) {
-    let compared = |bytes| Some(without_ignored(bytes, &checks.ignored_lines));
-    outputs.insert(Output::Stdout, compared(stdout.to_vec()));
+pub(super) fn add_others(outputs: &mut Outputs, runs: &Runs, stdout: &[u8], named: &[PathBuf]) {
+    outputs.insert(Output::Stdout, Some(stdout.to_vec()));
     let mut room = NOTICED_BYTES;
     for (path, change) in runs.contained().map(|run| run.changes()).unwrap_or_default() {
         let name = crate::diff::relative(&path).unwrap_or(path).display().to_string();
@@ -94,7 +86,7 @@ pub(super) fn add_others(
                 let mut read = || match room.checked_sub(contents.metadata()?.len()) {
                     Some(left) => {
                         room = left;
-                        fs::read(&contents).map(compared)
+                        fs::read(&contents).map(Some)
                     }
                     None => digest(&contents).map(Some),
                 };

@@ -14,10 +14,13 @@ use anyhow::{Context, Result, ensure};
 
 use super::Checks;
 use super::outputs::{self, LARGEST_OUTPUT_BYTES, Outputs};
+use super::reuse::KeptRuns;
+use super::rules::without_ignored;
 use super::speed::Timed;
 
 /// File times move in ticks of the kernel's clock, which are at most this long.
 const FILE_TIME_TICK: Duration = Duration::from_millis(11);
+const GLANCE_AT_LOAD: Duration = Duration::from_millis(100);
 const IDLE_TICK_S: f64 = 0.01;
 /// With a smaller part of the cores free, a speedup is plainly less than it could be.
 const LEAST_FREE: f64 = 0.8;
@@ -26,6 +29,7 @@ pub(super) struct Runner<'a> {
     pub program: &'a Program,
     pub checks: &'a Checks,
     pub cores: u32,
+    pub kept: KeptRuns,
     /// For each named file, whether it was there before the program first ran.
     existed: Vec<bool>,
 }
@@ -41,6 +45,8 @@ pub(super) struct Setup<'a> {
     pub skew: Option<Duration>,
     /// The `--check` command does not apply to these arguments.
     pub has_no_test: bool,
+    /// Its time is compared with another run's, so an earlier command's will not do.
+    pub is_timed: bool,
 }
 
 pub(super) struct Ran {
@@ -50,6 +56,8 @@ pub(super) struct Ran {
     /// Absent if it was over the limit, at which the run is killed.
     pub stdout: Option<Vec<u8>>,
     pub outputs: Outputs,
+    /// An earlier command made it.
+    pub is_reused: bool,
 }
 
 /// The core time so far that was idle, or went to the program or to serving it.
@@ -66,10 +74,41 @@ fn is_too_large(file: &File) -> bool {
 impl<'a> Runner<'a> {
     pub fn new(program: &'a Program, checks: &'a Checks, cores: u32) -> Self {
         let existed = checks.files.iter().map(|file| file.exists()).collect();
-        Self { program, checks, cores, existed }
+        Self { program, checks, cores, kept: KeptRuns::default(), existed }
     }
 
     pub fn run(&self, built: &Built, setup: Setup, runs: &mut Runs) -> Result<Ran> {
+        let kind = (built.variant_digest(), setup.args, setup.threads, setup.skew.is_some());
+        let key = self.kept.next_key(format!("run {kind:?} {:?}", self.checks.files));
+        // The user's own test must see the files of a real run.
+        let is_keepable = self.checks.command.is_none();
+        let mut ran = match (is_keepable && !setup.is_timed).then(|| self.kept.get(&key)).flatten()
+        {
+            Some(ran) => ran,
+            None => self.run_anew(built, setup, runs)?,
+        };
+        if is_keepable && !ran.is_reused {
+            self.kept.put(&key, &ran);
+        }
+        for bytes in ran.outputs.values_mut().flatten() {
+            *bytes = without_ignored(std::mem::take(bytes), &self.checks.ignored_lines);
+        }
+        Ok(ran)
+    }
+
+    /// Whether other programs take a part of the cores at this moment.
+    pub fn is_crowded_now(&self) -> bool {
+        let (free_before, start) = (free_core_s(), Instant::now());
+        std::thread::sleep(GLANCE_AT_LOAD);
+        self.was_crowded(free_before, start.elapsed().as_secs_f64())
+    }
+
+    fn was_crowded(&self, free_before: Option<f64>, seconds: f64) -> bool {
+        let free_s = free_core_s().zip(free_before).map(|(after, before)| after - before);
+        free_s.is_some_and(|it| (it + IDLE_TICK_S) / seconds < LEAST_FREE * f64::from(self.cores))
+    }
+
+    fn run_anew(&self, built: &Built, setup: Setup, runs: &mut Runs) -> Result<Ran> {
         runs.ensure_repeatable()?;
         if runs.is_in_place() {
             self.remove_named_files()?;
@@ -108,14 +147,17 @@ impl<'a> Runner<'a> {
             }
         }
         let seconds = start.elapsed().as_secs_f64();
-        let free_cores = free_core_s()
-            .zip(free_before)
-            .map_or(f64::INFINITY, |(after, before)| (after - before + IDLE_TICK_S) / seconds);
-        let is_crowded = free_cores < LEAST_FREE * f64::from(self.cores);
+        let is_crowded = self.was_crowded(free_before, seconds);
         let time = Timed { seconds, cpu_s: children_cpu_s() - cpu_before, queued_s, is_crowded };
         ensure!(!interrupted(), "interrupted");
         if is_too_large(&printed) {
-            return Ok(Ran { status: None, time, stdout: None, outputs: Outputs::new() });
+            return Ok(Ran {
+                status: None,
+                time,
+                stdout: None,
+                outputs: Outputs::new(),
+                is_reused: false,
+            });
         }
         scratch.ensure_room()?;
         let mut stdout = Vec::new();
@@ -125,9 +167,9 @@ impl<'a> Runner<'a> {
         let named = outputs::add_named(&mut outputs, self.checks, runs, &stamps)?;
         // The user's own test decides in the place of all that they did not name.
         if self.checks.command.is_none() || setup.has_no_test {
-            outputs::add_others(&mut outputs, self.checks, runs, &stdout, &named);
+            outputs::add_others(&mut outputs, runs, &stdout, &named);
         }
-        Ok(Ran { status, time, stdout: Some(stdout), outputs })
+        Ok(Ran { status, time, stdout: Some(stdout), outputs, is_reused: false })
     }
 
     /// A file that was there before may also be an input, so it stays.

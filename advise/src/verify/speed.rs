@@ -5,6 +5,8 @@
 //! since a parallel program loses most from a missing core. A long run on an idle machine averages
 //! out its own noise, so there one pair may be enough.
 
+use serde::{Deserialize, Serialize};
+
 pub(super) const LEAST_PAIRS: usize = 3;
 /// A race goes on to the first number of pairs whatever it costs, and to the second if that is quick.
 const MOST_PAIRS: (usize, usize) = (7, 31);
@@ -23,7 +25,7 @@ const LIKELY: f64 = 1.9;
 /// Two programs that are alike get this many wins in a row once in 128 times.
 const CONVINCING_LEAD: usize = 7;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Timed {
     pub seconds: f64,
     pub cpu_s: f64,
@@ -34,7 +36,7 @@ pub(crate) struct Timed {
 }
 
 /// One run of each program.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Pair {
     pub before: Timed,
     pub after: Timed,

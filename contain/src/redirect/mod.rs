@@ -21,7 +21,7 @@ use nix::unistd::{AccessFlags, Pid, eaccess};
 use crate::call::{Call, PathArg, WRITING};
 use crate::files::{FileId, Found, Store, View};
 use crate::intercept::{Handler, Phase, Reply, Request, Supervisor};
-use crate::{Effect, Exempt, Originals, x86_64};
+use crate::{Effect, Exempt, Inputs, Originals, x86_64};
 use listing::Listings;
 
 pub struct LaterRun(Supervisor<Redirector>);
@@ -40,6 +40,7 @@ struct Redirector {
     view: View,
     store: Store,
     exempt: Exempt,
+    inputs: Inputs,
     /// The paths that this run has written to, made or removed.
     touched: BTreeSet<PathBuf>,
     listings: Listings,
@@ -60,6 +61,7 @@ impl LaterRun {
             view: originals.view.clone(),
             store: Store::new(dir)?,
             exempt: originals.exempt.clone(),
+            inputs: originals.inputs.clone(),
             touched: BTreeSet::new(),
             listings: Listings::default(),
             reissued: HashMap::new(),
@@ -140,6 +142,7 @@ impl Redirector {
         {
             return Ok(Reply::Continue);
         }
+        self.inputs.note(call, request, &self.originals, &self.exempt);
         let find = |path| self.view.find(request, path);
         match call {
             Call::Inspect(..) | Call::ChangeDir(_) | Call::Use(_) | Call::List { .. }

@@ -17,7 +17,7 @@ pub const EXPOSED: u32 = 1 << 6;
 pub const LOCKED: u32 = 1;
 
 /// Which part of a site made an access.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Role {
     Task,
     /// A loop's header, between two iterations.
@@ -26,7 +26,9 @@ pub enum Role {
     Parent,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum LinkKind {
     ReadAfterWrite,
     WriteAfterRead,

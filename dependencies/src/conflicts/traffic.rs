@@ -6,7 +6,7 @@ const LINE_BYTES: u64 = 64;
 const WAYS: usize = 8;
 
 /// Totals over all tasks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Traffic {
     /// Lines filled and written back.
     pub memory_bytes: u64,

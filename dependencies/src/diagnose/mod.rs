@@ -108,6 +108,7 @@ pub fn diagnose(
 fn gaps(observation: &Observation) -> Vec<Warning> {
     let stop = observation
         .stopped_at
+        .as_ref()
         .map(|limit| Warning::new("limit", format!("the trace stopped at {limit}")));
     let failures = observation.failures.iter().map(|failure| {
         Warning::new("trace-failed", format!("a thread could not be traced: {failure}"))

@@ -102,7 +102,7 @@ impl TracedRegions {
             evidence: Vec::new(),
             warnings: [self.warnings.clone(), warnings].concat(),
             exit_code,
-            is_partial: observation.stopped_at == Some(trace::TIME_LIMIT),
+            is_partial: observation.stopped_at.as_deref() == Some(trace::TIME_LIMIT),
         })
     }
 }

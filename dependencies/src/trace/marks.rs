@@ -15,7 +15,7 @@ use crate::x86_64::MARK_OPERANDS;
 /// DWARF's number for the stack pointer.
 const STACK_POINTER: u16 = 7;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct MarkPlace {
     pub name: String,
     pub file: String,

@@ -36,7 +36,8 @@ impl Thread<'_> {
     pub(super) fn into_observation(mut self) -> Observation {
         let sites = std::mem::take(&mut self.sites);
         let orphan_task = self.marks.orphan_task.map(|place| self.places[place].clone());
-        let (stopped_at, has_gaps) = (self.marks.stopped_at, self.marks.has_gaps);
+        let (stopped_at, has_gaps) =
+            (self.marks.stopped_at.map(str::to_owned), self.marks.has_gaps);
         let mut resolver = Resolver {
             thread: self,
             frames: FxHashMap::default(),

@@ -18,7 +18,9 @@ pub use stubs::{
 };
 
 /// What one instruction does beyond its own function's registers and stack frame.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Reach {
     Nothing,
     Reads,

@@ -6,6 +6,8 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use advisor_contain::Input;
+
 pub(super) struct Inherited {
     /// Each with its position before the first run, which is negative for a pipe.
     readable: Vec<(RawFd, i64)>,
@@ -26,6 +28,15 @@ impl Inherited {
             }
         }
         inherited
+    }
+
+    /// Changes whenever what a run would read from them does. `None` if one is a pipe.
+    pub fn state(&self) -> Option<Vec<String>> {
+        let state = |&(number, position): &(RawFd, i64)| {
+            let input = Input { path: format!("/proc/self/fd/{number}").into(), is_opened: true };
+            (position >= 0).then(|| format!("{number} {position} {}", input.state()))
+        };
+        self.readable.iter().map(state).collect()
     }
 
     /// A later run reads them from where the first did, and what it writes to them is dropped.

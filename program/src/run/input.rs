@@ -1,9 +1,10 @@
 //! Gives every run of the program the same standard input.
 
 use std::fs::File;
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -39,6 +40,7 @@ struct Recording {
     copy: File,
     /// Set when the copy could not be written. The run that was reading still gets all its input.
     has_gap: AtomicBool,
+    has_ended: AtomicBool,
 }
 
 impl Input {
@@ -51,8 +53,8 @@ impl Input {
             Kind::File { start: file.stream_position()?, file }
         } else if kind.is_fifo() || kind.is_socket() {
             let copy = tempfile::tempfile().context("cannot keep a copy of standard input")?;
-            let has_gap = AtomicBool::new(false);
-            Kind::Stream(Arc::new(Recording { source: Mutex::new(file), copy, has_gap }))
+            let (has_gap, has_ended) = Default::default();
+            Kind::Stream(Arc::new(Recording { source: Mutex::new(file), copy, has_gap, has_ended }))
         } else {
             Kind::Device
         }))
@@ -62,6 +64,19 @@ impl Input {
     pub fn was_missed(&mut self) -> bool {
         let Kind::Terminal { stand_in, .. } = &mut self.0 else { return false };
         stand_in.take().is_some_and(|mut unread| unread.read_exact(&mut [0]).is_err())
+    }
+
+    /// Changes whenever what later runs would read does. `None` for a stream with more to come.
+    pub fn state(&self) -> Option<String> {
+        Some(match &self.0 {
+            Kind::File { file, start } => {
+                let it = file.metadata().ok()?;
+                format!("{:?}", (it.dev(), it.ino(), it.len(), it.ctime(), it.ctime_nsec(), start))
+            }
+            Kind::Stream(recording) => recording.state()?,
+            Kind::Terminal { .. } => "terminal".into(),
+            Kind::Device => format!("device {}", std::fs::metadata("/dev/stdin").ok()?.rdev()),
+        })
     }
 
     /// The standard input for the next run.
@@ -94,6 +109,18 @@ impl Input {
 }
 
 impl Recording {
+    fn state(&self) -> Option<String> {
+        let has_ended = self.has_ended.load(Relaxed);
+        let (mut buffer, mut position, mut hasher) = (vec![0; 1 << 16], 0, DefaultHasher::new());
+        while let length @ 1.. = self.copy.read_at(&mut buffer, position).ok()? {
+            hasher.write(&buffer[..length]);
+            position += length as u64;
+        }
+        // A program that had read from a stream with nothing in it yet would still be waiting.
+        let is_known = (has_ended || position == 0) && !self.has_gap.load(Relaxed);
+        is_known.then(|| format!("{position} bytes {:x}", hasher.finish()))
+    }
+
     fn feed(&self, mut program: PipeWriter) -> io::Result<()> {
         let mut buffer = vec![0; 1 << 16];
         let mut position = 0;
@@ -116,6 +143,7 @@ impl Recording {
         let mut length = self.copy.read_at(buffer, position)?;
         if length == 0 {
             length = source.read(buffer)?;
+            self.has_ended.fetch_or(length == 0, Relaxed);
             if self.has_gap.load(Relaxed)
                 || self.copy.write_all_at(&buffer[..length], position).is_err()
             {

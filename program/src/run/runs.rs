@@ -1,5 +1,6 @@
 //! Sets up the runs of a program that is run more than once.
 
+use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 
 use advisor_contain::LaterRun;
@@ -99,6 +100,21 @@ impl Runs {
     /// The latest run, unless that acted on the real files.
     pub fn contained(&self) -> Option<&LaterRun> {
         self.files.later_run()
+    }
+
+    /// The files that the later runs have read, each with its state, if that is all they depend on.
+    pub fn input_files(&self) -> Option<BTreeMap<advisor_contain::Input, String>> {
+        let Files::Contained(contained) = &self.files else { return None };
+        contained.originals.inputs.states()
+    }
+
+    /// The state of the descriptors that runs read, unless runs depend on more than those, their
+    /// files and their environment.
+    /// Call it after the first run.
+    pub fn input_state(&self) -> Option<String> {
+        let is_contained = matches!(self.files, Files::Contained(_)) && self.reset.is_none();
+        let states = self.input.state().zip(self.inherited.state());
+        states.filter(|_| is_contained).map(|states| format!("{states:?}"))
     }
 
     /// Shows a command of the user's the files as the latest run left them.
