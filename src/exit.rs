@@ -7,6 +7,7 @@ use advisor_report::text::{BAD, printable};
 
 /// As a shell reports Ctrl-C.
 pub const INTERRUPTED: i32 = 130;
+pub const PROBLEMS_FOUND: i32 = 123;
 const USAGE: i32 = 2;
 pub const ADVISOR_FAILED: i32 = 125;
 

@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use advisor_advise::{Checks, IgnoredLines};
 use advisor_results::{Invocation, Project};
+use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::exit::UsageError;
@@ -20,9 +22,9 @@ pub enum Format {
     Folded,
     /// A profile for `go tool pprof` and other viewers (survey)
     Pprof,
-    /// For code review tools (dependencies)
+    /// For code review tools (dependencies, verify)
     Sarif,
-    /// FILE:LINE:COLUMN: warning: lines, for editors (dependencies)
+    /// FILE:LINE:COLUMN: warning: lines, for editors (dependencies, verify)
     Warnings,
 }
 
@@ -32,7 +34,7 @@ impl Format {
         match self {
             Self::Text | Self::Json | Self::Csv | Self::Html => true,
             Self::Folded | Self::Pprof => kind == "survey",
-            Self::Sarif | Self::Warnings => kind == "dependencies",
+            Self::Sarif | Self::Warnings => kind == "dependencies" || kind == "verify",
         }
     }
 
@@ -143,4 +145,53 @@ impl From<Repeats> for advisor_program::Repeating {
     fn from(Repeats { reset, in_place }: Repeats) -> Self {
         Self { reset, in_place }
     }
+}
+
+/// For the verbs that compare a changed program with the unchanged one.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Comparing {
+    /// Let this test decide, in place of comparing the outputs; it reads standard output
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// Compare this file, which every run must write, even if parts of it vary (repeatable)
+    #[arg(long = "check-file", value_name = "FILE")]
+    check_files: Vec<PathBuf>,
+    /// Do not compare the lines of output that match this (repeatable)
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    ignore_lines: Vec<IgnoredLines>,
+    /// The relative difference to allow between numbers in the output
+    #[arg(long, value_name = "X", value_parser = parse_tolerance, allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    /// Other arguments for the program, on which the result must match too (repeatable)
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    also: Vec<String>,
+}
+
+impl TryFrom<Comparing> for Checks {
+    type Error = anyhow::Error;
+
+    fn try_from(given: Comparing) -> Result<Self> {
+        let other_args =
+            given.also.into_iter().map(|text| split("--also", &text).map(|words| (text, words)));
+        Ok(Self {
+            command: given.check,
+            files: given.check_files,
+            ignored_lines: given.ignore_lines,
+            tolerance: given.tolerance,
+            other_args: other_args.collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    let part = text.parse().ok().filter(|part: &f64| part.is_finite() && *part >= 0.0);
+    part.ok_or("give a number that is not negative, such as 1e-6")
+}
+
+/// The words of an option's value, as a shell would split them.
+pub fn split(option: &str, text: &str) -> Result<Vec<OsString>> {
+    let words = shlex::split(text)
+        .ok_or_else(|| UsageError(format!("{option} has a quote that is not closed")))?;
+    Ok(words.into_iter().map(Into::into).collect())
 }

@@ -40,8 +40,7 @@ pub use apply::apply;
 use cache::Cache;
 use candidates::Candidate;
 use patch::Draft;
-use verify::Verifier;
-pub use verify::{Checks, IgnoredLines};
+pub use verify::{Checks, IgnoredLines, Verifier, tolerance_for_reordered};
 
 /// Tracing may take this many times as long as the program, within the two bounds.
 const TRACE_FACTOR: f64 = 20.0;

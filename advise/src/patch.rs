@@ -12,9 +12,6 @@ use anyhow::{Context, Result};
 
 use crate::{Study, diff};
 
-/// The relative difference that reordering a sum of single or of double precision may make.
-const SINGLE_TOLERANCE: f64 = 1e-3;
-const DOUBLE_TOLERANCE: f64 = 1e-9;
 /// How far a speedup may pass the thread count before it is doubted.
 const PLAUSIBLE_EXCESS: f64 = 1.05;
 
@@ -50,7 +47,7 @@ impl Draft {
 
     pub fn tolerance(&self) -> Option<f64> {
         let bits = self.changes.iter().filter_map(|change| change.rewrite.reordered_bits).min()?;
-        Some(if bits <= 32 { SINGLE_TOLERANCE } else { DOUBLE_TOLERANCE })
+        Some(crate::tolerance_for_reordered(bits))
     }
 
     fn flags(&self) -> Vec<String> {

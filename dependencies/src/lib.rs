@@ -153,7 +153,7 @@ impl<'a> Traced<'a> {
                     Err(error) => observation.failures.push(format!("{error:#}")),
                 }
             }
-            if exit_code != 0 {
+            if exit_code != 0 && !plan.goes_on_after_failure {
                 break;
             }
         }

@@ -12,6 +12,7 @@ mod scaling;
 mod suitability;
 mod survey;
 mod verdicts;
+mod verify;
 mod waits;
 
 pub use advise::advise;
@@ -19,4 +20,5 @@ pub use dependencies::dependencies;
 pub use page::{Section, project};
 pub use suitability::{Choice, suitability};
 pub use survey::survey;
+pub use verify::verify;
 pub use waits::waits;

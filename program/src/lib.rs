@@ -7,6 +7,7 @@
 
 mod cache;
 mod cargo;
+mod copies;
 mod error;
 mod indexed;
 mod marked;
@@ -23,6 +24,7 @@ mod words;
 pub use advisor_contain::{Change, Input, LaterRun};
 pub use advisor_runtime::Role;
 pub use cache::{cache_dir, runtime, unpack};
+pub use copies::{Copies, Side};
 pub use error::{BuildFailed, CannotRun, NoRoom, NotContained};
 pub use indexed::index_of;
 pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};

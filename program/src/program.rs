@@ -7,18 +7,22 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use advisor_results::Language;
 use advisor_runtime::build::{EDITS, table};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cache::write_once;
 use crate::cargo::Cargo;
+use crate::copies::Checkout;
 use crate::marked::HEADER;
 use crate::record::record;
 use crate::scratch::{Scratch, remove_abandoned};
 use crate::steps::Graph;
 use crate::variant::Replacements;
 use crate::words::digest;
-use crate::{CompiledUnit, Launch, Role, Variant, run, runtime, variant};
+use crate::{
+    CompiledUnit, Launch, OPENMP_FLAG, Role, Side, Threading, Variant, run, runtime, variant,
+};
 
 /// The command after `--`, and how to build it.
 pub struct Program {
@@ -27,6 +31,8 @@ pub struct Program {
     builds_dir: PathBuf,
     /// Only chosen loops are sites, and annotated locks protect nothing.
     pub ignores_annotations: bool,
+    /// The copy of the project that it is built and run in, if not the user's own.
+    pub(crate) checkout: Option<Checkout>,
     prepared: OnceLock<Prepared>,
     /// The last build with edited manifests, and the digest of those.
     with_manifests: Mutex<Option<(String, Arc<Prepared>)>>,
@@ -42,17 +48,42 @@ pub struct Built {
     replacements: Replacements,
     /// Its variant, without the edits.
     flags: Variant,
+    checkout: Option<Checkout>,
 }
 
 impl Built {
     /// Tells it from the other builds of the same sources.
     pub fn variant_digest(&self) -> String {
-        digest((&self.edits, &self.flags))
+        digest((&self.edits, &self.flags, self.side()))
     }
 
     pub fn is_same_variant(&self, other: &Self) -> bool {
         (&self.flags.name, &self.edits) == (&other.flags.name, &other.edits)
             && self.added_flags() == other.added_flags()
+            && self.side() == other.side()
+    }
+
+    fn side(&self) -> Option<Side> {
+        self.checkout.as_ref().map(|checkout| checkout.1)
+    }
+
+    /// Call this before each run. A build in a copy of the project needs that copy in place.
+    pub fn enter(&self) -> Result<()> {
+        self.checkout.as_ref().map_or(Ok(()), Checkout::enter)
+    }
+
+    /// Counts OpenMP's flag as an added one, if this build has it and `other` does not.
+    #[must_use]
+    pub fn with_flags_beyond(mut self, other: &Self) -> Self {
+        let has_flag = |built: &Self| {
+            let mut units = built.units.iter().filter(|unit| unit.language != Language::Rust);
+            units.any(|unit| unit.threading() == Threading::Ready)
+        };
+        if has_flag(&self) && !has_flag(other) && !other.units.is_empty() {
+            self.flags.gcc_flags.push(OPENMP_FLAG.into());
+            self.flags.clang_flags.push(OPENMP_FLAG.into());
+        }
+        self
     }
 
     /// What its C and C++ commands have beyond the user's.
@@ -78,6 +109,7 @@ impl Program {
             build,
             builds_dir: project_dir.join("builds"),
             ignores_annotations: false,
+            checkout: None,
             prepared,
             with_manifests,
         }
@@ -93,6 +125,7 @@ impl Program {
             edits,
             replacements,
             flags,
+            checkout: self.checkout.clone(),
         })
     }
 
@@ -136,7 +169,7 @@ impl Program {
             }
         }
         let (launches, replacements) = variant::build(&variant, &base.graph, &base.launches, dir)?;
-        Ok(Built { launches, units, edits, replacements, flags })
+        Ok(Built { launches, units, edits, replacements, flags, checkout: self.checkout.clone() })
     }
 
     /// The unedited program, built as `built` was.
@@ -175,6 +208,7 @@ impl Program {
     }
 
     fn prepared(&self) -> Result<&Prepared> {
+        self.checkout.iter().try_for_each(Checkout::enter)?;
         if let Some(prepared) = self.prepared.get() {
             return Ok(prepared);
         }
@@ -208,7 +242,11 @@ impl Program {
         let mut shell = Command::new("sh");
         // Standard output belongs to the program.
         shell.arg("-c").arg(build).stdout(std::io::stderr());
-        let (status, commands) = record(shell, &scratch.path().join("log"))?;
+        let recorded = |shell| record(shell, &scratch.path().join("log"));
+        let (status, commands) = match &self.checkout {
+            Some(Checkout(copies, _)) => copies.guarded(shell, &scratch, recorded)?,
+            None => recorded(shell)?,
+        };
         ensure!(
             status == 0,
             "the build `{build}` failed with status {status}; fix what it reports above"

@@ -10,6 +10,7 @@ mod formats;
 pub mod suitability;
 pub mod survey;
 pub mod text;
+pub mod verify;
 pub mod waits;
 
 pub use formats::with_delimiter;

@@ -88,6 +88,8 @@ pub enum ProblemKind {
     MissingSiteEnd,
     MissingTaskEnd,
     MissingTaskBegin,
+    /// Items of a rayon call meet safely, but in an order that decides the result.
+    OrderDependence,
 }
 
 /// Where a variable lives, which decides the clauses that reach it.

@@ -9,6 +9,7 @@ mod patch;
 mod store;
 pub mod suitability;
 pub mod survey;
+pub mod verify;
 pub mod waits;
 
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,7 @@ pub enum Findings {
     Dependencies(dependencies::Dependencies),
     Advise(advise::Advice),
     Waits(waits::Waits),
+    Verify(Box<verify::Verification>),
 }
 
 impl Findings {
@@ -52,6 +54,7 @@ impl Findings {
             Self::Dependencies(_) => "dependencies",
             Self::Advise(_) => "advise",
             Self::Waits(_) => "waits",
+            Self::Verify(_) => "verify",
         }
     }
 }

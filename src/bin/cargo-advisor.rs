@@ -6,7 +6,8 @@ use std::process::{Command, ExitCode};
 
 use clap::{Arg, ArgMatches};
 
-const COLLECTING_VERBS: [&str; 5] = ["survey", "suitability", "dependencies", "advise", "waits"];
+const COLLECTING_VERBS: [&str; 6] =
+    ["survey", "suitability", "dependencies", "advise", "waits", "verify"];
 
 /// Runs `advisor VERB OPTIONS -- cargo run --release -- ARGUMENTS`. `advisor VERB --help` lists the
 /// verb's own options.

@@ -1,10 +1,10 @@
 //! `advisor advise`.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use advisor_advise::{Checks, IgnoredLines, Options, Stage};
+use advisor_advise::{Options, Stage};
 use advisor_program::{LoopChoice, Program};
 use advisor_report::advise::Report;
 use advisor_report::text::{counted, printable, short_path};
@@ -15,7 +15,7 @@ use anyhow::{Context, Result, bail};
 
 use super::suitability::ReportOptions;
 use crate::exit::UsageError;
-use crate::options::{Common, Format, Repeats, Target, parse_time};
+use crate::options::{Common, Comparing, Format, Repeats, Target, parse_time, split};
 use crate::output;
 
 /// Loops and schedules are chosen for at least this many threads, since a patch outlives a machine.
@@ -27,21 +27,8 @@ pub struct Args {
     /// Consider only this loop (repeatable)
     #[arg(long = "loop", value_name = "FILE:LINE[:COLUMN]")]
     loops: Vec<LoopChoice>,
-    /// Let this test decide, in place of comparing the outputs; it reads standard output
-    #[arg(long, value_name = "CMD")]
-    check: Option<String>,
-    /// Compare this file, which every run must write, even if parts of it vary (repeatable)
-    #[arg(long = "check-file", value_name = "FILE")]
-    check_files: Vec<PathBuf>,
-    /// Do not compare the lines of output that match this (repeatable)
-    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
-    ignore_lines: Vec<IgnoredLines>,
-    /// The relative difference to allow between numbers in the output
-    #[arg(long, value_name = "X", value_parser = parse_tolerance, allow_negative_numbers = true)]
-    tolerance: Option<f64>,
-    /// Other arguments for the program, on which the result must match too (repeatable)
-    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
-    also: Vec<String>,
+    #[command(flatten)]
+    comparing: Comparing,
     #[command(flatten)]
     repeats: Repeats,
     /// The program's arguments for the traced runs, to give them a smaller input
@@ -73,18 +60,6 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
-    let part = text.parse().ok().filter(|part: &f64| part.is_finite() && *part >= 0.0);
-    part.ok_or("give a number that is not negative, such as 1e-6")
-}
-
-/// The words of an option's value, as a shell would split them.
-fn split(option: &str, text: &str) -> Result<Vec<OsString>> {
-    let words = shlex::split(text)
-        .ok_or_else(|| UsageError(format!("{option} has a quote that is not closed")))?;
-    Ok(words.into_iter().map(Into::into).collect())
-}
-
 pub fn run(args: Args) -> Result<i32> {
     let (common, report) = (&args.common, &args.report);
     if args.command.is_empty() {
@@ -95,15 +70,7 @@ pub fn run(args: Args) -> Result<i32> {
     if !report.names_threads() {
         scenario.threads = vec![scenario.machine.cores.max(AIMED_THREADS)];
     }
-    let other_args =
-        args.also.into_iter().map(|text| split("--also", &text).map(|words| (text, words)));
-    let checks = Checks {
-        command: args.check,
-        files: args.check_files,
-        ignored_lines: args.ignore_lines,
-        tolerance: args.tolerance,
-        other_args: other_args.collect::<Result<_>>()?,
-    };
+    let checks = args.comparing.try_into()?;
     let project_dir = common.project().create()?;
     let options = Options {
         loops: args.loops,

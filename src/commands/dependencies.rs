@@ -10,10 +10,9 @@ use advisor_results::dependencies::Dependencies;
 use advisor_results::{Findings, Record};
 use anyhow::Result;
 
+use crate::exit::PROBLEMS_FOUND;
 use crate::options::{Common, Format, Target, parse_time};
 use crate::output;
-
-const PROBLEMS_FOUND: i32 = 123;
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -14,6 +14,7 @@ mod man;
 mod report;
 mod suitability;
 mod survey;
+mod verify;
 mod waits;
 mod what_ifs;
 
@@ -31,6 +32,8 @@ pub enum Command {
     Dependencies(dependencies::Args),
     /// Show why a threaded program is not faster: what its threads wait for
     Waits(waits::Args),
+    /// Say whether a change that adds threads is right and faster
+    Verify(verify::Args),
     /// Print a stored result
     Report(report::Args),
     /// Show what changed between two surveys, or a prediction beside the threaded program
@@ -59,6 +62,7 @@ impl Command {
             Self::Suitability(args) => suitability::run(args),
             Self::Dependencies(args) => dependencies::run(args),
             Self::Waits(args) => waits::run(args),
+            Self::Verify(args) => verify::run(args),
             Self::Report(args) => report::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Import(args) => import::run(args),

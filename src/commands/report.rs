@@ -7,7 +7,7 @@ use advisor_report::text::{CAUTION, paragraph};
 use advisor_results::{Findings, Project, Record};
 use anyhow::{Result, bail};
 
-use super::{advise, annotations, dependencies, suitability, survey, waits};
+use super::{advise, annotations, dependencies, suitability, survey, verify, waits};
 use crate::exit::UsageError;
 use crate::options::{Common, Format};
 use crate::output;
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(conflicts_with = "result_dir")]
     result: Option<PathBuf>,
     /// Take the latest result of this kind
-    #[arg(long, value_parser = ["survey", "suitability", "dependencies", "advise", "waits"])]
+    #[arg(long, value_parser = ["survey", "suitability", "dependencies", "advise", "waits", "verify"])]
     kind: Option<String>,
     /// Put every result of the project folder in one HTML file
     #[arg(long, conflicts_with_all = ["result", "result_dir", "kind", "annotations"])]
@@ -64,6 +64,7 @@ pub fn run(args: Args) -> Result<i32> {
         Findings::Advise(found) => {
             advise::render(&record, found, format, &args.suitability)?.into()
         }
+        Findings::Verify(found) => verify::render(&record, found, format)?.into(),
         Findings::Waits(found) => waits::render(&record, found, format)?.into(),
         Findings::Dependencies(found) => {
             dependencies::render(&record, found, format, &args.dependencies)?.into()
@@ -94,6 +95,9 @@ fn whole(project: &Project, args: &Args) -> Result<String> {
 
 fn section(record: &Record, args: &Args) -> Result<Section> {
     match &record.findings {
+        Findings::Verify(found) => {
+            Ok(advisor_html::verify(&advisor_report::verify::Report::new(record, found)?))
+        }
         Findings::Waits(found) => advisor_html::waits(record, found),
         Findings::Advise(found) => {
             Ok(advisor_html::advise(&advise::with_what_ifs(record, found, &args.suitability)?))

@@ -22,7 +22,8 @@ pub fn run(Args { common, target }: Args) -> Result<i32> {
     output::check_before_collecting(&common)?;
     let invocation = target.invocation();
     let program = Program::new(target.command, target.build, common.project().create()?);
-    let collected = advisor_waits::collect(&program.prepare()?, &common.search_dirs)?;
+    let collected =
+        advisor_waits::collect(&program.prepare()?, &common.search_dirs, &mut |_| Ok(()))?;
     let record = Record {
         invocation,
         program_exit: Some(collected.program_exit),

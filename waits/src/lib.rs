@@ -14,7 +14,7 @@ mod watch;
 
 use std::path::PathBuf;
 
-use advisor_program::{Built, Role, Running, children_cpu_s, interrupted, runtime};
+use advisor_program::{Built, Role, Running, Streams, children_cpu_s, interrupted, runtime};
 use advisor_results::waits::Waits;
 use advisor_results::{Language, Warning};
 use advisor_stacks::{Resolver, Sources};
@@ -32,7 +32,7 @@ pub struct Collected {
 }
 
 /// Runs each of the build's launches, stopping after one that fails as cargo does.
-pub fn collect(built: &Built, search_dirs: &[PathBuf]) -> Result<Collected> {
+pub fn collect(built: &Built, search_dirs: &[PathBuf], streams: Streams) -> Result<Collected> {
     let library = runtime(Role::Waits)?;
     let dir = advisor_program::temp_dir()?;
     let mut watcher = Watcher::new(dir.path(), search_dirs);
@@ -42,6 +42,7 @@ pub fn collect(built: &Built, search_dirs: &[PathBuf]) -> Result<Collected> {
         let mut command = launch.preloading(&library);
         command.env(advisor_runtime::waits::DIR, dir.path());
         command.env(advisor_runtime::itt::LIBRARY, &library);
+        streams(&mut command)?;
         program_exit = watcher.follow(Running::spawn(command)?)?;
         if program_exit != 0 || interrupted() {
             break;

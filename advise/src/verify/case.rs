@@ -34,7 +34,7 @@ pub(super) struct Case {
     /// An earlier command made that run.
     pub is_reused: bool,
     has_run_twice: bool,
-    status: i32,
+    pub status: i32,
     /// Whether the `--check` command applies to this input.
     is_checked: bool,
     serial: Unpatched,

@@ -3,6 +3,7 @@
 mod banner;
 mod case;
 mod expected;
+mod judge;
 mod outputs;
 mod reference;
 mod reuse;
@@ -22,8 +23,8 @@ use anyhow::{Context, Result};
 
 use crate::cache::Cache;
 use case::{Case, Trial};
-pub use rules::IgnoredLines;
 use rules::Tolerance;
+pub use rules::{IgnoredLines, tolerance_for_reordered};
 use run::{Runner, Setup};
 pub(crate) use speed::LONG_RUN_S;
 use speed::{LEAST_PAIRS, Pair, Race, Timed, Verdict};
@@ -67,7 +68,7 @@ impl fmt::Display for Unverifiable {
 
 impl std::error::Error for Unverifiable {}
 
-pub(crate) struct Verifier<'a> {
+pub struct Verifier<'a> {
     runner: Runner<'a>,
     /// The user's own arguments come first.
     cases: Vec<Case>,
@@ -83,6 +84,8 @@ pub(crate) struct Verifier<'a> {
     pub was_crowded: bool,
     /// Whether some change was dropped because noise hid whether it is faster.
     pub was_unclear: bool,
+    /// Whether a change that is not faster is still compared on all inputs and thread counts.
+    checks_slower: bool,
 }
 
 impl<'a> Verifier<'a> {
@@ -96,10 +99,11 @@ impl<'a> Verifier<'a> {
             outputs_are_stale: false,
             was_crowded: false,
             was_unclear: false,
+            checks_slower: false,
         }
     }
 
-    pub fn use_cache(&mut self, cache: Rc<Cache>) {
+    pub(crate) fn use_cache(&mut self, cache: Rc<Cache>) {
         self.runner.kept.cache = cache;
     }
 
@@ -120,7 +124,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Of the first serial run on the user's own input.
-    pub fn serial_time(&self) -> Timed {
+    pub(crate) fn serial_time(&self) -> Timed {
         self.cases.first().map(|case| case.time).unwrap_or_default()
     }
 
@@ -180,7 +184,10 @@ impl<'a> Verifier<'a> {
         };
         self.was_crowded |= race.was_always_crowded();
         self.was_unclear |= verdict == Verdict::Unclear;
-        let Verdict::Faster(ratio) = verdict else { return Ok(Err(Failure::NotFaster)) };
+        let gain = if let Verdict::Faster(ratio) = verdict { Some(ratio) } else { None };
+        if gain.is_none() && !self.checks_slower {
+            return Ok(Err(Failure::NotFaster));
+        }
         runner.kept.cache.put(&race_key, &race.0);
 
         for case in others.iter_mut().chain([&mut *own]) {
@@ -202,7 +209,7 @@ impl<'a> Verifier<'a> {
             baseline_flags: own.baseline_flags(after),
             ..own.reference_for(after).evidence()
         };
-        Ok(Ok(ratio))
+        Ok(gain.ok_or(Failure::NotFaster))
     }
 
     /// The times in the latest comparison: without the change, and with it.

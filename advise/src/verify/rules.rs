@@ -4,6 +4,14 @@ use regex::bytes::Regex;
 
 use super::tokens::{lines, number};
 
+/// The relative difference that reordering a sum of single or of double precision may make.
+const SINGLE_TOLERANCE: f64 = 1e-3;
+const DOUBLE_TOLERANCE: f64 = 1e-9;
+
+pub fn tolerance_for_reordered(bits: u32) -> f64 {
+    if bits <= 32 { SINGLE_TOLERANCE } else { DOUBLE_TOLERANCE }
+}
+
 /// The lines that the user does not want compared.
 #[derive(Debug, Clone)]
 pub struct IgnoredLines(Regex);

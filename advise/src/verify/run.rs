@@ -109,6 +109,7 @@ impl<'a> Runner<'a> {
     }
 
     fn run_anew(&self, built: &Built, setup: Setup, runs: &mut Runs) -> Result<Ran> {
+        built.enter()?;
         runs.ensure_repeatable()?;
         if runs.is_in_place() {
             self.remove_named_files()?;

@@ -23,6 +23,8 @@ pub struct TracedRegions {
     pub marked: Marked,
     found: Vec<Found>,
     pub warnings: Vec<Warning>,
+    /// Its launches are different inputs, and not the test binaries of one command.
+    pub goes_on_after_failure: bool,
 }
 
 impl TracedRegions {
@@ -78,7 +80,12 @@ impl TracedRegions {
         {
             unit.args.push(OPENMP_FLAG.into());
         }
-        Ok(Self { marked: Marked { built, files: Default::default() }, found, warnings })
+        Ok(Self {
+            marked: Marked { built, files: Default::default() },
+            found,
+            warnings,
+            goes_on_after_failure: false,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -87,7 +94,8 @@ impl TracedRegions {
 
     /// Runs the program, and judges each of its loops and regions.
     pub fn check(&self, time_limit: Option<TimeLimit>, streams: Streams) -> Result<Checked> {
-        let plan = Plan::new(&self.marked, time_limit, None);
+        let mut plan = Plan::new(&self.marked, time_limit, None);
+        plan.goes_on_after_failure = self.goes_on_after_failure;
         let (exit_code, observation) = Traced::observe(&self.marked, &plan, &mut |command| {
             if !self.is_empty() {
                 advisor_program::take_turns(command)?;

@@ -28,6 +28,8 @@ pub struct Plan {
     all_sampled_at: OnceLock<Instant>,
     pub shadow_budget: usize,
     pub instance_limit: Option<u64>,
+    /// Later launches run even if one fails.
+    pub goes_on_after_failure: bool,
     /// To measure traffic through a cache of this size, instead of looking for conflicts.
     pub cache_bytes: Option<u64>,
 }
@@ -66,6 +68,7 @@ impl Plan {
             all_sampled_at: OnceLock::new(),
             shadow_budget: usable_memory() / 2,
             instance_limit: None,
+            goes_on_after_failure: false,
             cache_bytes,
         }
     }

@@ -39,6 +39,11 @@ impl Runs {
         Ok(Self { input, inherited, files, reset: repeating.reset, begun: 0 })
     }
 
+    /// No run counts as the first, so none changes a file or shows its output.
+    pub fn all_contained(program: &Program, repeating: Repeating) -> Result<Self> {
+        Ok(Self { begun: 1, ..Self::new(program, repeating)? })
+    }
+
     /// Fails with [`NotContained`] if another run could do harm. Call it only between runs.
     pub fn ensure_repeatable(&mut self) -> Result<()> {
         if self.begun == 0 {

@@ -2,7 +2,7 @@
 
 mod assumptions;
 mod data;
-mod patch;
+pub(crate) mod patch;
 mod text;
 pub mod words;
 

@@ -89,7 +89,7 @@ fn quoted(texts: &[String]) -> Option<String> {
 }
 
 /// What the patched program was compared on, and what was left out.
-pub(super) fn comparisons(evidence: &Evidence) -> Vec<String> {
+pub(crate) fn comparisons(evidence: &Evidence) -> Vec<String> {
     let mut compared = vec!["exit status".to_owned()];
     compared.extend(evidence.compared_stdout.then(|| "standard output".to_owned()));
     compared.extend(some_of(&evidence.files));
@@ -131,7 +131,7 @@ pub(super) fn comparisons(evidence: &Evidence) -> Vec<String> {
     lines
 }
 
-pub(super) fn failed(failure: &Failure) -> String {
+pub(crate) fn failed(failure: &Failure) -> String {
     match failure {
         Failure::NotFaster => "its parallel form was not faster by more than the noise".into(),
         Failure::Hung { threads } => format!("on {threads} threads its parallel form did not end"),

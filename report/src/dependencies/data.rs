@@ -9,6 +9,10 @@ use super::{Options, name_of, remedies};
 use crate::formats;
 
 pub fn json(record: &Record, found: &Dependencies, options: &Options) -> Result<String> {
+    formats::json(record, json!({ "sites": sites_json(&found.sites, options) }))
+}
+
+pub(crate) fn sites_json(sites: &[Site], options: &Options) -> Value {
     let access = |Access { place, stack, .. }: &Access| {
         let mut value = json!({ "file": place.file, "line": place.line });
         if options.shows_stacks {
@@ -52,7 +56,7 @@ pub fn json(record: &Record, found: &Dependencies, options: &Options) -> Result<
             "truncated": site.truncated,
         })
     };
-    formats::json(record, json!({ "sites": found.sites.iter().map(site).collect::<Value>() }))
+    sites.iter().map(site).collect()
 }
 
 /// One row for each problem, and one for each site that has none.

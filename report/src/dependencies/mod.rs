@@ -8,6 +8,7 @@ pub mod words;
 
 use advisor_results::dependencies::{Dependencies, Problem, Site, Verdict};
 
+pub(crate) use data::sites_json;
 pub use data::{csv, json};
 pub use diagnostics::{sarif, warning_lines};
 pub use text::{text, verdict_name};

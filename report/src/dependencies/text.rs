@@ -63,7 +63,7 @@ impl Words<'_> {
         text
     }
 
-    fn finding_text(&self, finding: &Finding) -> String {
+    pub(crate) fn finding_text(&self, finding: &Finding) -> String {
         let problem = finding.problem;
         let mut text = paragraph("", &finding.title) + &self.excerpts(finding);
         text.extend(finding.notes.iter().map(|note| paragraph("  = note: ", note)));

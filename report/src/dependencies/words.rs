@@ -62,6 +62,7 @@ pub fn labels(problem: &Problem) -> (&'static str, &'static str) {
         ProblemKind::SequentialIterator => ("changed here", "the next item depends on the last"),
         ProblemKind::InconsistentLockUse => ("used here", "used with no lock in common"),
         ProblemKind::LockHierarchyViolation => ("taken second here", "taken in the opposite order"),
+        ProblemKind::OrderDependence => ("", "items get here in an order that varies"),
         ProblemKind::DanglingLock => ("", "still held when its task ends"),
         ProblemKind::MissingSiteEnd | ProblemKind::MissingTaskEnd => ("", "never ended"),
         ProblemKind::MissingTaskBegin => ("", "a task ends here that never began"),
@@ -130,8 +131,9 @@ impl<'a> Words<'a> {
 
     fn finding(&self, problems: &'a [Problem]) -> Finding<'a> {
         let problem = &problems[0];
-        let kind = |problem: &Problem| {
-            format!("{} ({})", name_of(problem.kind), counted(problem.count, "time"))
+        let kind = |problem: &Problem| match problem.kind {
+            ProblemKind::OrderDependence => name_of(problem.kind),
+            kind => format!("{} ({})", name_of(kind), counted(problem.count, "time")),
         };
         let kinds = problems.iter().map(kind).collect::<Vec<_>>().join(", ");
         let alias = if problem.variable == problem.site_variable {

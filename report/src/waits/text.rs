@@ -27,6 +27,12 @@ impl Report<'_> {
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
+    /// The answer, and the objects that were waited for.
+    pub(crate) fn summary(&self) -> String {
+        let parts = [self.headline(), self.table()];
+        parts.into_iter().filter(|part| !part.is_empty()).map(|part| part + "\n").collect()
+    }
+
     fn headline(&self) -> String {
         let found = self.found;
         let busy = found.average_running(found.cores);
