@@ -34,15 +34,18 @@ fn c_bits(file: &ChangedFile) -> Option<u32> {
             lines.iter().skip(number as usize).take(3).filter(|_| exclusion.is_match(line));
         names.extend(guarded.filter_map(|line| update.captures(line)?.get(1)));
     }
-    let is_declared = |types: &str, name: &str| {
-        pattern(&format!(r"\b({types})\b[^;(){{}}]*\b{name}\b")).is_match(&file.text)
-    };
-    let bits = |name: &regex::Match| match name.as_str() {
-        name if is_declared("float", name) => Some(32),
-        name if is_declared("double", name) => Some(64),
-        name if is_declared(r"int|long|unsigned|size_t|u?int\d+_t", name) => None,
-        // A type of the user's, such as `real`.
-        _ => Some(64),
+    let types = pattern(r"\b(float|double|int|long|unsigned|size_t|u?int\d+_t)\b");
+    let bits = |name: &regex::Match| {
+        let mention = pattern(&format!(r"\b{}\b", name.as_str()));
+        let type_before = |statement: &str| {
+            let before = &statement[..mention.find(statement)?.start()];
+            Some(types.find_iter(before).last()?.as_str().to_owned())
+        };
+        // One function's `sum` may be a whole number, and another's not.
+        let declared: Vec<_> = file.text.split([';', '{', '}']).filter_map(type_before).collect();
+        let has = |wanted: &str| declared.iter().any(|found| found == wanted);
+        // With no known type it has one of the user's, such as `real`.
+        if has("float") { Some(32) } else { (has("double") || declared.is_empty()).then_some(64) }
     };
     names.iter().filter_map(bits).min()
 }
@@ -55,4 +58,20 @@ pub fn for_reordered_sums(changes: &Changes) -> Option<f64> {
             _ => c_bits(file),
         });
     bits.min().map(tolerance_for_reordered)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ChangedFile, c_bits};
+
+    #[test]
+    fn only_a_sum_of_fractions_is_reordered() {
+        let bits = |declaration: &str| {
+            let text = format!("{declaration}\n#pragma omp parallel for reduction(+: sum)\n");
+            c_bits(&ChangedFile { text, lines: [2].into() })
+        };
+        assert_eq!(bits("long n = atol(text), sum = 0;"), None);
+        assert_eq!(bits("float x, sum;"), Some(32));
+        assert_eq!(bits("real sum;"), Some(64));
+    }
 }

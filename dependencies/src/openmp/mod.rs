@@ -8,8 +8,11 @@ mod columns;
 mod directive;
 mod rewrite;
 mod unit;
+mod variables;
 
-use advisor_program::{Marked, OPENMP_FLAG, Preprocessed, Program, Streams, Threading, Variant};
+use advisor_program::{
+    BuildFailed, Marked, OPENMP_FLAG, Preprocessed, Program, Streams, Threading, Variant,
+};
 use advisor_results::{Language, Warning};
 use anyhow::{Result, ensure};
 
@@ -17,6 +20,7 @@ use crate::trace::{self, Plan};
 use crate::{Checked, TimeLimit, Traced, canary, diagnose};
 pub use rewrite::Construct;
 pub use unit::Found;
+pub use variables::statement;
 
 /// A build whose OpenMP threads take turns, ready to run.
 pub struct TracedRegions {
@@ -38,9 +42,10 @@ impl TracedRegions {
         units.retain(|unit| unit.language != Language::Rust);
         let adds_flag = units.iter().all(|unit| unit.threading() != Threading::Ready);
         let mut variant = Variant::faithful("traced");
-        let (mut found, mut warnings) = (Vec::new(), Vec::new());
+        let (mut found, mut plain, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for unit in units.iter().filter(|unit| unit::may_have_directives(unit)) {
-            let (text, here) = unit::rewritten(&unit.expanded_for_openmp()?, unit);
+            let expanded = unit.expanded_for_openmp()?;
+            let (plain_text, here) = unit::rewritten(&expanded, unit, &Default::default());
             if let Some(first) = here.first().filter(|_| unit.threading() != Threading::Ready) {
                 let outcome = if adds_flag {
                     "so it runs them serially; they were checked as if it had"
@@ -55,12 +60,18 @@ impl TracedRegions {
                 );
             }
             if adds_flag || unit.threading() == Threading::Ready {
-                found.extend(here);
-                variant.preprocessed.push(Preprocessed {
+                let mut flagged = unit.clone();
+                flagged.args.push(OPENMP_FLAG.into());
+                let (text, _) =
+                    unit::rewritten(&expanded, unit, &variables::shared_variables(&flagged, &here));
+                let preprocessed = |text: Vec<u8>| Preprocessed {
                     main_file: unit.main_file.clone(),
                     args: unit.args.clone(),
                     text: text.into(),
-                });
+                };
+                variant.preprocessed.push(preprocessed(text));
+                plain.push(preprocessed(plain_text));
+                found.extend(here);
             }
         }
         found.sort_by(|left, right| (&left.file, left.line).cmp(&(&right.file, right.line)));
@@ -70,8 +81,17 @@ impl TracedRegions {
         for flags in [&mut variant.gcc_flags, &mut variant.clang_flags] {
             flags.extend(adds_flag.then(|| OPENMP_FLAG.to_owned()));
         }
-        let mut built =
-            if found.is_empty() { program.prepare()? } else { program.build_variant(&variant)? };
+        let mut built = match if found.is_empty() {
+            program.prepare()
+        } else {
+            program.build_variant(&variant)
+        } {
+            // The compiler may see other variables than libclang does.
+            Err(error) if error.is::<BuildFailed>() => {
+                program.build_variant(&Variant { preprocessed: plain, ..variant })?
+            }
+            other => other?,
+        };
         let with_directives =
             units.iter().filter(|unit| found.iter().any(|found| unit.files.contains(&found.file)));
         canary::prove_compilers_of(with_directives)?;

@@ -67,6 +67,9 @@ pub struct Rewriter<'a> {
     /// As a C string.
     pub file: &'a str,
     pub line: u32,
+    /// The locals to announce, if it starts a region.
+    pub variables: &'a [String],
+    pub is_cpp: bool,
     /// How many variables the unit needs for [`Self::combine_under_lock`].
     pub spares: &'a mut usize,
 }
@@ -112,6 +115,14 @@ impl Rewriter<'_> {
             SIGNATURE | request,
             self.file,
             self.line
+        )
+    }
+
+    fn announce(&self, name: &str) -> String {
+        let address = if self.is_cpp { "__builtin_addressof" } else { "&" };
+        format!(
+            "__advisor_team({:#x}UL, \"{name}\", sizeof({name}), (long){address}({name})), ",
+            SIGNATURE | request::VARIABLE
         )
     }
 
@@ -172,7 +183,11 @@ impl Rewriter<'_> {
                 directive.take("default");
             }
             let threads = directive.take("num_threads").unwrap_or_else(|| "0".into());
-            directive.add("num_threads", self.call(request::REGION, &threads));
+            let announced: String = self.variables.iter().map(|name| self.announce(name)).collect();
+            directive.add(
+                "num_threads",
+                format!("({announced}{})", self.call(request::REGION, &threads)),
+            );
             constructs.push(Construct::Region);
         }
         if directive.has_word("for") {

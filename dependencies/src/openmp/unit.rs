@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::columns::{keeping_statics, realigned};
 use super::directive::Directive;
 use super::rewrite::{Construct, Rewriter, declarations};
+use super::variables::SharedVariables;
 
 /// A directive that makes a site.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -113,7 +114,12 @@ impl Origin {
 }
 
 /// The text to compile in the place of `expanded`, and the sites in it.
-pub fn rewritten(expanded: &[u8], unit: &CompiledUnit) -> (Vec<u8>, Vec<Found>) {
+pub fn rewritten(
+    expanded: &[u8],
+    unit: &CompiledUnit,
+    shared: &SharedVariables,
+) -> (Vec<u8>, Vec<Found>) {
+    let is_cpp = unit.language == Language::Cpp;
     let (mut origins, thread_private) = (FxHashMap::default(), thread_private(expanded));
     let (mut text, mut found, mut spares) = (Vec::new(), Vec::new(), 0);
     let (mut name, mut next_line, mut raw_string_end) = (&b""[..], 1, None::<Vec<u8>>);
@@ -140,8 +146,11 @@ pub fn rewritten(expanded: &[u8], unit: &CompiledUnit) -> (Vec<u8>, Vec<Found>) 
             let private = directive.arguments("private").flat_map(|list| list.split(','));
             let private: Vec<_> = private.map(|variable| variable.trim().to_owned()).collect();
             let (name, file) = (directive.name(), c_string(&origin.path));
+            let variables =
+                shared.get(&(origin.path.clone(), number)).map_or(&[][..], Vec::as_slice);
             let (lines, constructs) =
-                Rewriter { file: &file, line: number, spares: &mut spares }.rewrite(directive);
+                Rewriter { file: &file, line: number, variables, is_cpp, spares: &mut spares }
+                    .rewrite(directive);
             text.extend(lines.join(&format!("\n# {number}\n")).bytes());
             found.extend(constructs.into_iter().map(|construct| Found {
                 file: origin.path.clone(),
@@ -166,7 +175,7 @@ pub fn rewritten(expanded: &[u8], unit: &CompiledUnit) -> (Vec<u8>, Vec<Found>) 
         text.push(b'\n');
     }
     let (at, number) = first_code.unwrap_or_default();
-    let declared = declarations(spares, unit.language == Language::Cpp);
+    let declared = declarations(spares, is_cpp);
     text.splice(at..at, format!("{declared}\n# {number}\n").bytes());
     (text, found)
 }

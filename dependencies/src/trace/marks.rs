@@ -58,7 +58,7 @@ impl Marks {
 }
 
 impl Thread<'_> {
-    fn string(&mut self, address: u64) -> Arc<str> {
+    pub(super) fn string(&mut self, address: u64) -> Arc<str> {
         self.marks
             .strings
             .entry(address)

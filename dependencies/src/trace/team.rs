@@ -8,7 +8,7 @@ use super::MarkPlace;
 use super::contexts::ContextId;
 use super::thread::Thread;
 use crate::conflicts::Tracker;
-use crate::conflicts::links::Point;
+use crate::conflicts::links::{Point, Shared};
 use crate::conflicts::team::{Certainty, Counts, Event, Work};
 
 const LONGEST_INSTRUCTION_BYTES: u64 = 15;
@@ -85,6 +85,10 @@ impl Thread<'_> {
             event::ORDERED_BEGIN | event::ORDERED_END => {
                 Event::Ordered { is_over: kind == event::ORDERED_END }
             }
+            event::VARIABLE => Event::Variable(Shared {
+                addresses: b..b.saturating_add(detail),
+                name: self.string(c),
+            }),
             event::NUMBERED => Event::Numbered,
             event::REACHED => Event::Reached(self.place(0, b, c)),
             event::SECTIONS_JOINED => Event::SectionsJoined,

@@ -78,7 +78,9 @@ pub(super) fn mirror(
 pub(super) fn files(dir: &Path) -> Vec<(PathBuf, Metadata)> {
     let entries =
         WalkDir::new(dir).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    entries.filter_map(|entry| Some((entry.path().to_owned(), entry.path().symlink_metadata().ok()?))).collect()
+    entries
+        .filter_map(|entry| Some((entry.path().to_owned(), entry.path().symlink_metadata().ok()?)))
+        .collect()
 }
 
 pub(super) fn make_writable(dir: &Path) {

@@ -223,10 +223,13 @@ impl Copies {
             .contain(build.env("TMPDIR", store.path()).env("CCACHE_DISABLE", "1"))
             .context("cannot watch the build's files")?;
         let result = run(build)?;
-        // What is in a hidden folder, such as `.cache`, the program can do without.
-        let is_product =
-            |path: &&PathBuf| !path.iter().any(|name| name.as_bytes().starts_with(b"."));
-        if let Some(path) = guard.changes().keys().find(is_product) {
+        // The program can do without a tool's caches and settings.
+        let is_tools = |path: &Path| {
+            let in_home = dirs::home_dir().and_then(|home| path.strip_prefix(home).ok());
+            in_home.is_some_and(|rest| rest.as_os_str().as_bytes().starts_with(b"."))
+                || dirs::cache_dir().is_some_and(|cache| path.starts_with(cache))
+        };
+        if let Some(path) = guard.changes().keys().find(|path| !is_tools(path)) {
             bail!(
                 "the build writes {}, which is outside the folder that Advisor copies, so that was held back; run `verify` in a folder that holds both the sources and all that is built",
                 path.display()

@@ -1,6 +1,6 @@
 //! Answers the calls that were written into the program's directives.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -40,11 +40,19 @@ static DIRECTIVES: Mutex<Directives> =
 
 thread_local! {
     static IS_FIRST_PASS: Cell<bool> = const { Cell::new(false) };
+    /// The variables that are being announced, and those of the latest region's directive.
+    static VARIABLES: &'static [RefCell<Vec<[u64; 3]>>; 2] = Box::leak(Box::default());
 }
 
 pub(super) fn numbered(number: u64) -> Option<Directive> {
     let index = u64::from(number as u32).checked_sub(FIRST_NUMBER)?;
     DIRECTIVES.lock().unwrap_or_else(PoisonError::into_inner).list.get(index as usize).copied()
+}
+
+pub(super) fn tell_variables() {
+    for [name, size, address] in VARIABLES.with(|[_, latest]| latest.take()) {
+        tell(event::VARIABLE | size << 8, address, name);
+    }
 }
 
 /// Runs a parallel region. `threads` is what the compiled code gave as its size. Returns the size to
@@ -90,6 +98,13 @@ fn reach(request: u64, file: u64, line: u64, argument: u64) -> u64 {
 fn answer(request: u64, file: u64, line: u64, argument: u64) -> u64 {
     static THREAD_NUMBER: Next = Next::new("omp_get_thread_num\0");
     match (request & 0xff, Team::current()) {
+        (request::VARIABLE, None) => {
+            VARIABLES.with(|[announced, _]| announced.borrow_mut().push([file, line, argument]))
+        }
+        (request::REGION, None) => {
+            VARIABLES.with(|[announced, latest]| latest.replace(announced.take()));
+            return reach(request, file, line, argument);
+        }
         (request::REGION | request::LOOP | request::UNCHECKED, _) => {
             return reach(request, file, line, argument);
         }

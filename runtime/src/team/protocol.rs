@@ -27,6 +27,8 @@ pub mod request {
     pub const ATOMIC_BEGIN: u64 = 8;
     /// The argument is one of [`super::atomic`].
     pub const ATOMIC_END: u64 = 9;
+    /// A local that the next region shares. Its name, size and address follow the request.
+    pub const VARIABLE: u64 = 10;
 
     /// Added to [`LOOP`].
     pub const IS_STATIC: u64 = 1 << 8;
@@ -75,6 +77,8 @@ pub mod event {
     pub const REACHED: u64 = 15;
     /// Two sections ran as one task.
     pub const SECTIONS_JOINED: u64 = 16;
+    /// A local that the region shares. `b`: its address, `c`: its name. The detail is its size.
+    pub const VARIABLE: u64 = 17;
 }
 
 /// In [`event::LEAVE`] and [`event::ENTER`]: the code around the region.

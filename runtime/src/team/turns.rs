@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
-use super::directives::Directive;
+use super::directives::{Directive, tell_variables};
 use super::locals::Locals;
 use super::protocol::{HOST, MARK, STACK_BYTES, event};
 use super::sharing::{Position, Share};
@@ -153,6 +153,7 @@ impl Team<'_> {
         mark(SITE_BEGIN, 0, directive.file, directive.line);
         tell(event::BEGIN, size as u64, 0);
         locals.iter().for_each(|&(address, size)| tell(event::LOCALS, address, size as u64));
+        tell_variables();
         TEAM.set((&raw const team).cast());
         tell(event::LEAVE, HOST, 0);
         // SAFETY: that stack was just prepared.

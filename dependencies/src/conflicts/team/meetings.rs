@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Part;
-use crate::conflicts::links::{Link, LinkKind, Links};
+use crate::conflicts::links::{Link, LinkKind, Links, Shared};
 use crate::conflicts::shadow::Side;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +30,8 @@ pub struct Meeting {
 pub struct Meetings {
     links: Links,
     by_tags: FxHashMap<(u32, u32, u8), Meeting>,
+    /// The locals that the current instance shares.
+    pub variables: Vec<Shared>,
     /// Room for the earlier accesses to a location, each with whether it wrote, and its address.
     pub candidates: Vec<(Side, bool, u64)>,
 }
@@ -54,7 +56,12 @@ impl Meetings {
         // A link counts two stamps for each task.
         let [source, sink] =
             ends.map(|(side, part)| Side { stamp: (part.index as u32).wrapping_mul(2), ..side });
+        let known_links = self.links.list.len();
         self.links.add(kind, source, sink, address);
+        if let Some(new) = self.links.list.get_mut(known_links) {
+            new.variable =
+                self.variables.iter().find(|it| it.addresses.contains(&address)).cloned();
+        }
         let this = Meeting { parts: ends.map(|(_, part)| part), certainty, threads: 0 };
         let known = self.by_tags.entry((source.tag, sink.tag, kind as u8)).or_insert(this);
         if certainty > known.certainty {

@@ -18,7 +18,7 @@ use std::ops::Range;
 use advisor_runtime::team::protocol::{ATOMIC_LOCK, STACK_BYTES};
 
 use super::Tracker;
-use super::links::{EXPOSED, LOCKED, LinkKind, Point, Role, Tag};
+use super::links::{EXPOSED, LOCKED, LinkKind, Point, Role, Shared, Tag};
 use super::locks::PlaceId;
 use super::shadow::{CONTENDED, MAX_STAMP, Shadow, Side, WHOLE};
 use meetings::Meetings;
@@ -38,6 +38,7 @@ pub struct Access {
 pub enum Event {
     Begin { threads: usize },
     Locals(Range<u64>),
+    Variable(Shared),
     Leave,
     Enter { thread: usize, stack: u64 },
     Barrier,
@@ -228,6 +229,7 @@ impl Team {
             most_tasks: region.most_tasks.max(threads as u64),
         };
         (self.blocks, self.may_have_own_storage) = Default::default();
+        self.meetings.variables.clear();
         // Stamps start again when they run short.
         if first_stamp < self.order.next_stamp() {
             (self.locked, self.later_reads, self.locals) = Default::default();
@@ -249,6 +251,7 @@ impl Team {
                 });
                 self.locals.push(block);
             }
+            Event::Variable(variable) => self.meetings.variables.push(variable),
             Event::Leave => self.has_turn = false,
             Event::Enter { thread, .. } => self.has_turn = self.order.give_turn(thread),
             Event::Barrier => self.order.barrier(),

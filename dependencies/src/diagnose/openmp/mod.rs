@@ -16,39 +16,12 @@ use super::sources::{self, Sources};
 use super::{Case, STORED_LINES, empty_site, gaps, settle};
 use crate::conflicts::team::Counts;
 use crate::observation::{Observation, SiteTrace};
-use crate::openmp::{Construct, Found};
+use crate::openmp::{Construct, Found, statement};
 use crate::trace::{MarkPlace, Plan, TeamTrace};
 use sorting::Sorted;
 
 fn is_at(found: &Found, place: &MarkPlace) -> bool {
     found.line == place.line && found.file == Path::new(&place.file)
-}
-
-/// The statement that a directive belongs to.
-fn statement<'a>(index: &'a Index, found: &Found) -> Option<Node<'a>> {
-    let file = index.file(&found.file)?;
-    let from = file.line_span(found.line).start;
-    let is_candidate = |node: &Node| match found.construct.is_loop() {
-        // A macro that holds both the directive and the loop may start lines earlier.
-        true => {
-            node.loop_parts().is_some()
-                && (node.start() >= from
-                    || !node.starts_with("for")
-                        && node
-                            .loop_body()
-                            .is_some_and(|body| body.start() == node.start() && node.end() > from))
-        }
-        false => node.entry().discarded && node.start() >= from,
-    };
-    let candidates = file.nodes().filter(is_candidate);
-    candidates.min_by_key(|node| {
-        (
-            node.start(),
-            std::cmp::Reverse(node.end()),
-            node.function().resolved().is_generic,
-            std::cmp::Reverse(node.id),
-        )
-    })
 }
 
 /// A directive's site, as far as the traces so far tell.
@@ -63,7 +36,7 @@ struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     fn new(found: &'a Found, index: &'a Index) -> Self {
-        let node = statement(index, found);
+        let node = index.file(&found.file).and_then(|file| statement(file, found));
         let is_loop =
             node.is_some_and(|node| node.loop_parts().is_some()) && found.construct.is_loop();
         let line = node.filter(|_| is_loop).map_or(found.line, Node::line);

@@ -32,11 +32,24 @@ impl<'a> Case<'a> {
     fn writing_statement(&self, conflict: &Conflict) -> Option<Node<'a>> {
         let (file, position) = *self.frames(&conflict.writer().stack).first()?;
         let is_call = !conflict.writer().library_frames().is_empty();
-        let mut near = file.nodes_near(position).into_iter();
-        near.find(|node| {
+        let acts = |node: &Node| {
             node.kind() == Kind::Assign
                 || is_call && matches!(node.kind(), Kind::Call | Kind::MethodCall)
-        })
+        };
+        let near = file.nodes_near(position);
+        // The address is surer than the line, which may be that of the next statement.
+        let by_address = || {
+            let Memory::Variable(name) = self.memory(conflict) else { return None };
+            let is_target = |node: &Node| node.kind() == Kind::Name && node.name() == name;
+            let assignments = near
+                .first()?
+                .function()
+                .descendants()
+                .filter(is_target)
+                .filter_map(Node::assignment);
+            assignments.min_by_key(|assignment| assignment.line().abs_diff(position.line))
+        };
+        by_address().or_else(|| near.iter().copied().find(acts))
     }
 
     fn written(&self, conflict: &Conflict) -> Option<Node<'a>> {
@@ -120,7 +133,18 @@ impl<'a> Case<'a> {
         is_loop: bool,
     ) -> Problem {
         let name = self.written_name(conflict);
-        let ends = [&conflict.source, &conflict.sink].map(|end| self.access(&end.stack));
+        let mut ends = [&conflict.source, &conflict.sink].map(|end| self.access(&end.stack));
+        if let Some(statement) = self.writing_statement(conflict) {
+            let stack = &conflict.writer().stack;
+            for (access, _) in ends
+                .iter_mut()
+                .zip(conflict.ends())
+                .filter(|(_, (end, writes))| *writes && end.stack == *stack)
+            {
+                let at = self.at(&statement.file.path().display().to_string(), statement.line());
+                (access.place, access.text) = (at.place, at.text);
+            }
+        }
         let kind = match conflict.kind {
             LinkKind::ReadAfterWrite => ProblemKind::Raw,
             LinkKind::WriteAfterRead => ProblemKind::War,
