@@ -74,7 +74,7 @@ impl<'a> Entry<'a> {
         };
         let races: Vec<_> =
             sorted.races.iter().filter(|(_, pairing)| is_ours(&pairing.in_loop)).copied().collect();
-        for problem in case.races(&races, is_loop) {
+        for problem in case.races(&races, &sorted.races, is_loop) {
             let mut known = self.site.problems.iter_mut();
             match known.find(|known| {
                 (known.kind, &known.path, &known.cure)

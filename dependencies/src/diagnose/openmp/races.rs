@@ -10,7 +10,7 @@ use super::sorting::Race;
 use crate::conflicts::links::LinkKind;
 use crate::diagnose::Case;
 use crate::diagnose::control::problem;
-use crate::observation::Conflict;
+use crate::observation::{self, Conflict};
 
 fn combination(assignment: Node) -> Option<Combination> {
     let target = assignment.child(0)?;
@@ -65,8 +65,13 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// The races of one loop, or of the rest of a region.
-    pub(super) fn races(&self, races: &[Race<'a>], is_loop: bool) -> Vec<Problem> {
+    /// The races of one loop, or of the rest of a region. `of_region` are all the region's.
+    pub(super) fn races(
+        &self,
+        races: &[Race<'a>],
+        of_region: &[Race<'a>],
+        is_loop: bool,
+    ) -> Vec<Problem> {
         let (between_iterations, mut others): (Vec<Race>, Vec<Race>) = races
             .iter()
             .partition(|(_, pairing)| is_loop && pairing.is_within_part && self.code.is_some());
@@ -94,8 +99,11 @@ impl<'a> Case<'a> {
             // The race itself says as much.
             problems.retain(|problem| problem.kind != ProblemKind::InconsistentLockUse);
         }
+        // A variable that every thread sets before the loop needs a clause, and no barrier helps.
+        let outside_loops = of_region.iter().filter(|(_, pairing)| pairing.in_loop.is_none());
+        let related: Vec<_> = others.iter().chain(outside_loops).copied().collect();
         for race in &others {
-            let found = self.race_by_its_lines(race, &others, is_loop);
+            let found = self.race_by_its_lines(race, &related, is_loop);
             match problems
                 .iter_mut()
                 .find(|known| (known.kind, &known.variable) == (found.kind, &found.variable))
@@ -191,7 +199,13 @@ impl<'a> Case<'a> {
             Some(mention) if is_scalar && mention.local().is_none() => Storage::Global,
             _ => Storage::Indirect,
         };
+        let site_variable = match &conflict.memory {
+            observation::Memory::Variable(announced) => announced.clone(),
+            _ => name.clone(),
+        };
         Problem {
+            path: site_variable.clone(),
+            site_variable,
             is_element: mention.is_some_and(|mention| mention.place().is_indexed),
             storage,
             ..problem(kind, &name, cure, ends, conflict.count)
