@@ -108,3 +108,25 @@ fn a_result_of_format_1_opens_with_its_sources_gone() {
     let table = sandbox.advisor(&["report", "format-1", "--format=csv"]).succeeded().stdout;
     assert!(table.contains(",fixable,raw,sum,reduction,"), "{table}");
 }
+
+#[test]
+fn each_of_many_sites_has_its_own_coverage() {
+    const SITES: usize = 66;
+    let mut source = String::from(
+        "int out[4], rare[4];
+        __attribute__((noinline)) void step(int i, int is_rare) { out[i]++; if (is_rare) rare[i]++; }
+        int main(int count, char **words) {\n",
+    );
+    let mut args = vec!["dependencies".to_owned()];
+    for site in 1..=SITES {
+        let is_rare = usize::from(site != SITES);
+        source += &format!("for (int i = 0; i < 4; i++) step(i, count * {is_rare});\n");
+        args.push(format!("--loop=many.c:{}", 3 + site));
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("many.c", source + "}\n");
+    args.extend(["--build", "gcc many.c -o many", "--", "./many"].map(String::from));
+    let report = sandbox.collect(&args.iter().map(String::as_str).collect::<Vec<_>>());
+    let missed = |site: usize| report["sites"][site - 1]["never_ran"].as_array().unwrap().len();
+    assert_eq!((missed(SITES - 1), missed(SITES)), (0, 1), "{report:#}");
+}
