@@ -157,11 +157,20 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn is_in_assembly(&self, conflict: &Conflict) -> bool {
-        self.user_places(&conflict.writer().stack).next().is_some_and(|place| {
-            let pieces =
-                self.sources.get(&place.file).map(SourceFile::assembly).unwrap_or_default();
-            pieces.iter().any(|lines| lines.contains(&place.position.line))
-        })
+        self.assembly_test()(conflict)
+    }
+
+    /// The same for many conflicts, with only one search of each file.
+    pub(super) fn assembly_test(&self) -> impl FnMut(&Conflict) -> bool {
+        let mut by_file = rustc_hash::FxHashMap::default();
+        move |conflict| {
+            self.user_places(&conflict.writer().stack).next().is_some_and(|place| {
+                let pieces = by_file.entry(place.file.clone()).or_insert_with(|| {
+                    self.sources.get(&place.file).map(SourceFile::assembly).unwrap_or_default()
+                });
+                pieces.iter().any(|lines| lines.contains(&place.position.line))
+            })
+        }
     }
 
     pub(super) fn inner_loops(&self) -> Vec<u32> {

@@ -14,10 +14,11 @@ impl<'a> Case<'a> {
     /// Those that the parallel version would suffer from.
     pub(super) fn conflicts(&self) -> Vec<&'a Conflict> {
         let is_chain = self.code.as_ref().is_some_and(|code| code.is_chain());
+        let mut is_in_assembly = self.assembly_test();
         let matters = |conflict: &&Conflict| {
             let [_, (sink, writes)] = conflict.ends();
             !(is_no_problem(conflict)
-                || self.is_in_assembly(conflict)
+                || is_in_assembly(conflict)
                 || is_chain && is_gathering(sink, writes))
         };
         self.trace.conflicts.iter().filter(matters).collect()
