@@ -75,3 +75,15 @@ fn a_build_that_ignores_the_directives_is_told_so() {
     write_diff(&sandbox, &[("total.c", &slowed)]);
     assert!(warning_codes(&verify_diff(&sandbox, "slower", &[])).contains(&"no-openmp-flag"));
 }
+
+#[test]
+fn a_number_of_threads_that_both_sides_print_is_no_difference() {
+    let sandbox = project();
+    let banner = "    printf(\"%d threads\\n\", omp_get_max_threads());\n    FILE";
+    sandbox.write(
+        "total.c",
+        format!("#include <omp.h>\n{}", sandbox.read("total.c").replace("    FILE", banner)),
+    );
+    write_diff(&sandbox, &[("total.c", &with_directive(&sandbox, RIGHT))]);
+    verify_diff(&sandbox, "good", &[]);
+}

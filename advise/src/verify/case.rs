@@ -244,14 +244,21 @@ impl Case {
     /// the serial one in banners alone. Returns whether it did.
     fn learn_banners(&mut self, trial: &Trial, runs: &mut Runs) -> Result<bool> {
         let flags = trial.patched.added_flags();
-        if flags.is_empty() || self.flagged.as_ref().is_some_and(|(known, _)| *known == flags) {
+        let is_alike = flags.is_empty();
+        if is_alike && !trial.runner.may_have_threads
+            || self.flagged.as_ref().is_some_and(|(known, _)| *known == flags)
+        {
             return Ok(false);
         }
         self.flagged = Some((flags.clone(), None));
-        let built = trial.runner.program.build_with_flags_of(trial.patched)?;
+        let built = match is_alike {
+            true => self.serial.built.clone(),
+            false => trial.runner.program.build_with_flags_of(trial.patched)?,
+        };
         let mut reference: Option<Reference> = None;
         // What differs between two counts follows the number of threads.
-        for threads in [trial.runner.cores, 4 * trial.runner.cores + 1] {
+        let (few, many) = (trial.runner.cores, 4 * trial.runner.cores + 1);
+        for threads in if is_alike { [many, few] } else { [few, many] } {
             let ran = trial.runner.run(&built, self.setup(Some(threads)), runs)?;
             let differs =
                 || self.serial.reference.fault(&ran.outputs, threads, trial.tolerance).is_some();

@@ -25,7 +25,7 @@ impl Verifier<'_> {
         tolerance: Option<f64>,
         runs: &mut Runs,
     ) -> Result<Result<bool, Failure>> {
-        self.checks_slower = true;
+        (self.checks_slower, self.runner.may_have_threads) = (true, true);
         Ok(match self.compare(before, true, after, tolerance, runs)? {
             Ok(_) => Ok(true),
             Err(Failure::NotFaster) => Ok(false),

@@ -29,6 +29,8 @@ pub(super) struct Runner<'a> {
     pub program: &'a Program,
     pub checks: &'a Checks,
     pub cores: u32,
+    /// The unchanged program may be parallel already, and print its number of threads.
+    pub may_have_threads: bool,
     pub kept: KeptRuns,
     /// For each named file, whether it was there before the program first ran.
     existed: Vec<bool>,
@@ -74,7 +76,7 @@ fn is_too_large(file: &File) -> bool {
 impl<'a> Runner<'a> {
     pub fn new(program: &'a Program, checks: &'a Checks, cores: u32) -> Self {
         let existed = checks.files.iter().map(|file| file.exists()).collect();
-        Self { program, checks, cores, kept: KeptRuns::default(), existed }
+        Self { program, checks, cores, may_have_threads: false, kept: KeptRuns::default(), existed }
     }
 
     pub fn run(&self, built: &Built, setup: Setup, runs: &mut Runs) -> Result<Ran> {

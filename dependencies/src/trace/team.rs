@@ -36,8 +36,9 @@ pub struct Pairing {
     /// Both are in one loop or one `sections`, or both in the code that every thread runs.
     pub is_within_part: bool,
     pub is_on_stack: bool,
-    /// For each end, whether its instruction is atomic, and whether it exchanges values as a lock does.
+    /// For each end, whether its instruction is atomic.
     pub is_atomic: [bool; 2],
+    /// One of them exchanges values as a lock does, and is no `omp atomic`.
     pub exchanges: bool,
 }
 
@@ -123,8 +124,9 @@ impl Thread<'_> {
                 is_within_part: earlier.share == later.share,
                 is_on_stack: self.stack.as_ref().is_some_and(|stack| stack.contains(&link.address)),
                 is_atomic: atomics.map(|name| name.is_some()),
-                exchanges: atomics.iter().any(|name| {
-                    matches!(name, Some(Mnemonic::Xchg | Mnemonic::Cmpxchg | Mnemonic::Bts))
+                exchanges: atomics.iter().zip([link.source, link.sink]).any(|(name, tag)| {
+                    !tag.is_locked()
+                        && matches!(name, Some(Mnemonic::Xchg | Mnemonic::Cmpxchg | Mnemonic::Bts))
                 }),
             });
         }

@@ -6,6 +6,8 @@
 //! does inside is left to the comparison of results.
 
 mod calls;
+#[cfg(test)]
+mod tests;
 mod uses;
 
 use std::path::Path;

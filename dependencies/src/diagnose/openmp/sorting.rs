@@ -11,7 +11,8 @@ use crate::openmp::Found;
 use crate::trace::{MarkPlace, Pairing, TeamTrace};
 
 /// Parts of the names of the compilers' and the libraries' atomic operations and types.
-const ATOMIC_WORDS: &[&str] = &["atomic_", "atomic<", "_Atomic", "__sync_"];
+const ATOMIC_WORDS: &[&str] =
+    &["atomic_load", "atomic_store", "atomic_flag_", "atomic<", "_Atomic", "__sync_"];
 
 pub type Race<'a> = (&'a Conflict, &'a Pairing);
 
