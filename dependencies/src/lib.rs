@@ -9,6 +9,7 @@
 //!
 //! A verdict holds for the input that ran. What signal handlers and other threads do is not seen.
 
+mod blocks;
 mod canary;
 mod conflicts;
 mod diagnose;
@@ -19,7 +20,6 @@ mod x86_64;
 
 use std::collections::BTreeMap;
 use std::process::Stdio;
-use std::time::Duration;
 
 use advisor_plan::evidence::Evidence;
 use advisor_program::{Marked, Program, Role, Sites, Streams, Variant, runtime};
@@ -32,15 +32,7 @@ use anyhow::{Result, ensure};
 use observation::Observation;
 pub use openmp::TracedRegions;
 use trace::Plan;
-pub use trace::{LEAST_TASKS, Sampling, SiteSize};
-
-#[derive(Debug, Clone, Copy)]
-pub struct TimeLimit {
-    /// From the first site on. After it the program runs on untraced.
-    pub tracing: Duration,
-    /// How long it may run on for, before it is killed.
-    pub grace: Option<Duration>,
-}
+pub use trace::{LEAST_TASKS, Sampling, SiteSize, TimeLimit};
 
 pub struct Checked {
     pub dependencies: Dependencies,

@@ -10,8 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::conflicts::Traffic;
 use crate::conflicts::links::{LinkKind, Role};
-use crate::trace::{MarkPlace, TeamTrace};
+use crate::conflicts::team::{Certainty, Counts};
 use crate::x86_64::Reach;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MarkPlace {
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Position")]
@@ -225,5 +232,43 @@ impl Observation {
             site.traffic += more.traffic;
             more.team.into_iter().for_each(|team| site.team.get_or_insert_default().merge(team));
         }
+    }
+}
+
+/// What is known of an OpenMP region beyond any site.
+#[derive(Debug, Default)]
+pub struct TeamTrace {
+    pub region: Counts,
+    pub loops: Vec<(MarkPlace, Counts)>,
+    /// The directives that the program came to in it.
+    pub reached: Vec<MarkPlace>,
+    pub has_joined_sections: bool,
+    /// One for each of the site's conflicts.
+    pub pairings: Vec<Pairing>,
+}
+
+#[derive(Debug)]
+pub struct Pairing {
+    pub certainty: Certainty,
+    /// The loop of the later access, or else of the earlier.
+    pub in_loop: Option<MarkPlace>,
+    /// Both are in one loop or one `sections`, or both in the code that every thread runs.
+    pub is_within_part: bool,
+    pub is_on_stack: bool,
+    /// For each end, whether its instruction is atomic.
+    pub is_atomic: [bool; 2],
+    /// One of them exchanges values as a lock does, and is no `omp atomic`.
+    pub exchanges: bool,
+}
+
+impl TeamTrace {
+    pub fn merge(&mut self, other: Self) {
+        self.region.instances += other.region.instances;
+        self.region.tasks += other.region.tasks;
+        self.region.most_tasks = self.region.most_tasks.max(other.region.most_tasks);
+        self.loops.extend(other.loops);
+        self.reached.extend(other.reached);
+        self.has_joined_sections |= other.has_joined_sections;
+        self.pairings.extend(other.pairings);
     }
 }

@@ -11,29 +11,14 @@ use advisor_stacks::{CodeAddress, Ending, Expanded, Resolver, Step};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use crate::counts::Counts;
 use crate::pools::{self, Placed, Standing};
-use crate::profile::Counts;
+use crate::sampled::Sampled;
 use crate::{doubts, parallelism};
 
 /// Loops with a smaller share of the time are stored without their source and instructions.
 const DETAILED_SHARE: f64 = 0.002;
 const LONGEST_STORED_LOOP: u32 = 2000;
-
-/// One distinct stack, over all threads.
-pub struct Sampled {
-    pub placed: Placed,
-    pub expanded: Expanded,
-    /// Empty for a stack that was only seen blocked.
-    pub costs: Vec<(ThreadId, Cost)>,
-    pub cpu_s: f64,
-    pub blocked_s: f64,
-}
-
-impl Sampled {
-    pub fn is_work(&self) -> bool {
-        self.cpu_s > 0.0 && !self.placed.is_waiting && self.placed.standing != Standing::Idle
-    }
-}
 
 type Frames = IndexSet<Frame, FxBuildHasher>;
 

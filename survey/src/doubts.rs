@@ -6,7 +6,7 @@ use advisor_results::Warning;
 use advisor_results::survey::{Sampler, Scope, ScopeId, ScopeKind, Survey};
 use advisor_stacks::{Ending, Resolver};
 
-use crate::assemble::Sampled;
+use crate::sampled::Sampled;
 
 /// A fault that touches a smaller share of the time is left to the summary's figures.
 const NOTABLE_SHARE: f64 = 0.01;

@@ -13,54 +13,23 @@
 
 mod assemble;
 mod clock;
+mod counts;
 mod doubts;
 mod itt;
+mod options;
+mod outcome;
 mod parallelism;
 mod perf;
 mod pools;
 mod profile;
 mod ptrace;
 mod recorder;
+mod sampled;
 mod schedule;
 mod sleepers;
 mod timeline;
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use advisor_results::Warning;
-use advisor_results::survey::Survey;
-
+pub use options::{Options, SamplerChoice};
+pub use outcome::Outcome;
 pub use perf::import;
 pub use recorder::{attach, run};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SamplerChoice {
-    /// Perf, or ptrace where that is denied.
-    Auto,
-    Perf,
-    Ptrace,
-}
-
-#[derive(Debug, Clone)]
-pub struct Options {
-    pub sampler: SamplerChoice,
-    pub interval: Duration,
-    pub stacks: bool,
-    /// SIGUSR1 then resumes and pauses.
-    pub start_paused: bool,
-    /// Implies a paused start.
-    pub resume_after: Option<Duration>,
-    /// How long to collect for, not counting pauses.
-    pub duration: Option<Duration>,
-    pub search_dirs: Vec<PathBuf>,
-}
-
-pub struct Outcome {
-    pub survey: Survey,
-    pub warnings: Vec<Warning>,
-    /// Absent if Advisor did not start the program.
-    pub program_exit: Option<i32>,
-    /// What was sampled, if Advisor did not start it and can tell.
-    pub command: Vec<String>,
-}

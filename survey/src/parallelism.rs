@@ -10,8 +10,8 @@ use advisor_results::survey::{Parallelism, Sampler, ScopeId, Survey, ThreadId, T
 use advisor_stacks::CodeAddress;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::assemble::Sampled;
 use crate::pools::Standing;
+use crate::sampled::Sampled;
 use crate::timeline::{Moment, Timeline};
 
 /// A loop in a region is serial, as in `omp single`, if one thread ran it for this many samples

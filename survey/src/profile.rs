@@ -16,36 +16,16 @@ use advisor_stacks::{
     Stack, Unwinder,
 };
 use anyhow::{Context, Result};
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::assemble::assemble;
-use crate::timeline::{Moment, Timeline};
+use crate::counts::Counts;
+use crate::timeline::{Moment, StackId, Timeline};
 
 /// Enough pairs of consecutive samples to tell how long a hot loop's instances are.
 const MOST_SUCCESSIONS: usize = 8192;
 /// The resolver gets one stack in this many during the run, so it starts on the hottest files.
 const SAMPLES_PER_PREPARATION: usize = 16;
-
-/// An index into [`Counts::stacks`].
-pub type StackId = usize;
-
-#[derive(Default)]
-pub struct Counts {
-    /// Innermost address first, with recursion folded.
-    pub stacks: IndexSet<(Box<[CodeAddress]>, Ending), FxBuildHasher>,
-    pub costs: FxHashMap<(ThreadId, StackId), Cost>,
-    /// The time that threads were seen blocked in each stack, while another was running.
-    pub blocked_s: FxHashMap<StackId, f64>,
-    pub timeline: Timeline,
-    pub threads: Vec<Thread>,
-    /// An evenly spread selection of each thread's consecutive samples.
-    pub successions: Vec<(StackId, StackId)>,
-    pub quality: Quality,
-    pub elapsed: Duration,
-    /// As the kernel accounted it, if that covers the same time as the samples.
-    pub measured_cpu: Option<Duration>,
-}
 
 enum Work {
     Module(Module),

@@ -14,13 +14,15 @@ use anyhow::{Context, Result, bail, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rustc_hash::FxHashMap;
 
+use crate::clock;
 use crate::itt::IttLog;
+use crate::options::{Options, SamplerChoice};
+use crate::outcome::Outcome;
 use crate::perf::{Events, Stream, Weighting};
 use crate::profile::Profile;
 use crate::ptrace::{self, Tracer};
 use crate::schedule::Schedule;
 use crate::sleepers::Sleepers;
-use crate::{Options, Outcome, SamplerChoice, clock};
 
 /// The longest sleep, which bounds how late the end of the program or of a pause is noticed.
 const LONGEST_SLEEP: Duration = Duration::from_millis(4);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::Options;
+use crate::options::Options;
 
 pub struct Schedule {
     paused: bool,

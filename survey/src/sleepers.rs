@@ -9,7 +9,8 @@ use advisor_stacks::live::{Doing, LiveCode, RemoteMemory};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clock;
-use crate::profile::{Profile, StackId};
+use crate::profile::Profile;
+use crate::timeline::StackId;
 
 const MOST_UNWOUND_PER_LOOK: usize = 6;
 /// Memory maps are read again when they are this old.

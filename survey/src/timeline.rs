@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use advisor_results::survey::ThreadId;
 
-use crate::profile::StackId;
-
 const MOST_MOMENTS: usize = 1 << 17;
 /// Every thread that runs throughout a window has about this many samples in it.
 const INTERVALS_PER_WINDOW: f64 = 10.0;
+
+/// An index into the distinct stacks that were counted.
+pub type StackId = usize;
 
 #[derive(Clone, Copy)]
 pub struct Moment {

@@ -4,8 +4,7 @@ use advisor_plan::{Advance, Analysis};
 use advisor_results::dependencies::{Access, Cure, Problem, ProblemKind, Remedy};
 
 use super::Case;
-use crate::observation::Misuse;
-use crate::trace::MarkPlace;
+use crate::observation::{MarkPlace, Misuse};
 
 pub(super) fn problem(
     kind: ProblemKind,

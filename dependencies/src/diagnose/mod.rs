@@ -15,8 +15,8 @@ use advisor_results::dependencies::{Dependencies, Problem, ProblemKind, Remedy, 
 use advisor_results::{Language, Warning};
 use advisor_source::{Index, MarkedSite, SiteCode, language_of};
 
-use crate::observation::{Conflict, Misuse, Observation, SiteTrace};
-use crate::trace::{MarkPlace, Plan};
+use crate::observation::{Conflict, MarkPlace, Misuse, Observation, SiteTrace};
+use crate::trace::Plan;
 use sources::Sources;
 
 /// Of each site, for reports that show it.

@@ -7,11 +7,11 @@ use advisor_runtime::tracing::summaries::Summary;
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
-use super::Plan;
-use super::blocks::{Block, BlockKind, Exit, Form, Translation};
 use super::native::{NativeCall, NativeFunctions};
+use super::plan::Plan;
 use super::process::Process;
 use super::region::Region;
+use crate::blocks::{Block, BlockKind, Exit, Form, Translation};
 use crate::observation::Origin;
 use crate::x86_64::{self, Assembler, Glue, Scope};
 

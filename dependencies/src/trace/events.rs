@@ -2,58 +2,17 @@
 
 use advisor_runtime::tracing::protocol::event;
 
-use super::blocks::{BlockKind, Ending, Operation};
 use super::contexts::{ContextId, ROOT};
-use super::repeats::{Column, Pass};
+use super::hot_block::{CachedVisit, HotBlock, RECENT_VISITS, SHAPES, Situation};
+use super::repeats::{Column, Pass, READS, WRITES};
 use super::thread::Thread;
+use crate::blocks::{BlockKind, Ending, Operation};
 use crate::conflicts::links::Point;
 
-pub const READS: u8 = 1;
-pub const WRITES: u8 = 2;
-const SHAPES: usize = 32;
 const MAX_PASS_WORDS: usize = 96;
-pub const RECENTLY_SEEN: usize = 1 << 12;
-
-/// The call stack, and the set of open sites.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Situation(ContextId, u32);
-
-/// What holds for a block in one situation.
-#[derive(Clone, Copy)]
-pub struct Seen {
-    situation: Situation,
-    first_point: Point,
-    callee: ContextId,
-    is_muted: bool,
-}
-
-impl Seen {
-    pub const NEVER: Self = Self {
-        situation: Situation(ContextId::MAX, 0),
-        first_point: Point(0),
-        callee: ROOT,
-        is_muted: false,
-    };
-}
-
-/// What the hot loop needs of a block, in one cache line.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Hot {
-    seen: Seen,
-    is_ordinary: bool,
-    ending: Ending,
-    operands: u8,
-    accesses: u8,
-    /// Runs until it is next tried as the start of a loop, and what that was after the last try.
-    patience: u8,
-    backoff: u8,
-    /// For each access: its size less one, then [`READS`] and [`WRITES`].
-    shapes: [u8; SHAPES],
-}
 
 fn recent_slot(block: usize, context: ContextId) -> usize {
-    (block + context as usize * 509) % RECENTLY_SEEN
+    (block + context as usize * 509) % RECENT_VISITS
 }
 
 #[inline(always)]
@@ -65,7 +24,12 @@ fn return_to(calls: &mut Vec<(u64, ContextId)>, context: &mut ContextId, stack_p
 
 /// Describes the events up to where the first block comes again, if they make no call.
 #[inline(never)]
-fn find_pass(blocks: &[Hot], words: &[u64], situation: Situation, pass: &mut Pass) -> Option<()> {
+fn find_pass(
+    blocks: &[HotBlock],
+    words: &[u64],
+    situation: Situation,
+    pass: &mut Pass,
+) -> Option<()> {
     pass.words = 0;
     pass.blocks.clear();
     pass.columns.clear();
@@ -73,7 +37,7 @@ fn find_pass(blocks: &[Hot], words: &[u64], situation: Situation, pass: &mut Pas
         let hot = blocks.get(words[pass.words].wrapping_sub(event::FIRST_BLOCK) as usize)?;
         if !hot.is_ordinary
             || hot.ending != Ending::Jump
-            || hot.seen.situation != situation
+            || hot.visit.situation != situation
             || pass.words > MAX_PASS_WORDS
         {
             return None;
@@ -83,7 +47,7 @@ fn find_pass(blocks: &[Hot], words: &[u64], situation: Situation, pass: &mut Pas
             offset: pass.words + 1 + index,
             size: u64::from(hot.shapes[index] >> 2) + 1,
             operations: hot.shapes[index] & (READS | WRITES),
-            point: Point(hot.seen.first_point.0 + index as u32),
+            point: Point(hot.visit.first_point.0 + index as u32),
         }));
         pass.words += 1 + usize::from(hot.operands);
     }
@@ -106,9 +70,9 @@ impl Thread<'_> {
             for (shape, access) in shapes.iter_mut().zip(&block.code.accesses) {
                 *shape = (access.size.wrapping_sub(1) as u8) << 2 | bits(access.operation);
             }
-            self.hot.push(Hot {
-                seen: Seen::NEVER,
-                patience: 4,
+            self.hot.push(HotBlock {
+                visit: CachedVisit::NEVER,
+                runs_until_try: 4,
                 backoff: 0,
                 is_ordinary: block.kind == BlockKind::Code
                     && block.is_plain
@@ -171,19 +135,19 @@ impl Thread<'_> {
             let Some(hot) = self.hot.get_mut(block).filter(|hot| hot.is_ordinary) else { break };
             let Some((operands, rest)) = rest.split_at_checked(hot.operands.into()) else { break };
             let situation = Situation(self.context, self.epoch);
-            if hot.seen.situation != situation {
-                match self.recently_seen[recent_slot(block, self.context)] {
-                    (known, seen) if known == block && seen.situation == situation => {
-                        hot.seen = seen
+            if hot.visit.situation != situation {
+                match self.recent_visits[recent_slot(block, self.context)] {
+                    (known, visit) if known == block && visit.situation == situation => {
+                        hot.visit = visit
                     }
                     _ => break,
                 }
             }
-            if hot.seen.is_muted {
+            if hot.visit.is_muted {
                 break;
             }
-            hot.patience = hot.patience.wrapping_sub(1);
-            if hot.patience == 0 {
+            hot.runs_until_try = hot.runs_until_try.wrapping_sub(1);
+            if hot.runs_until_try == 0 {
                 let taken =
                     find_pass(&self.hot, words, situation, &mut self.pass).map_or(0, |()| {
                         self.pass.check(
@@ -193,7 +157,7 @@ impl Thread<'_> {
                     });
                 let hot = &mut self.hot[block];
                 hot.backoff = if taken == 0 { hot.backoff.saturating_mul(2) | 1 } else { 0 };
-                hot.patience = hot.backoff.saturating_add(1);
+                hot.runs_until_try = hot.backoff.saturating_add(1);
                 words = &words[taken..];
                 continue;
             }
@@ -207,7 +171,7 @@ impl Thread<'_> {
             {
                 let shape = hot.shapes[index % SHAPES];
                 let (size, point) =
-                    (u64::from(shape >> 2) + 1, Point(hot.seen.first_point.0 + index as u32));
+                    (u64::from(shape >> 2) + 1, Point(hot.visit.first_point.0 + index as u32));
                 for (quick, tracker) in &mut trackers {
                     if shape & READS != 0 {
                         tracker.touch::<false>(quick, address, size, point);
@@ -221,7 +185,7 @@ impl Thread<'_> {
                 Ending::Jump => {}
                 Ending::Call => self
                     .calls
-                    .push((stack_pointer, std::mem::replace(&mut self.context, hot.seen.callee))),
+                    .push((stack_pointer, std::mem::replace(&mut self.context, hot.visit.callee))),
                 Ending::Return | Ending::IndirectJump => {
                     return_to(&mut self.calls, &mut self.context, stack_pointer)
                 }
@@ -232,7 +196,7 @@ impl Thread<'_> {
     }
 
     #[inline(never)]
-    fn revisit(&mut self, block: usize, mut operands: &[u64]) -> Seen {
+    fn revisit(&mut self, block: usize, mut operands: &[u64]) -> CachedVisit {
         let found = &self.cache.blocks[block];
         let has_effects = found.kind != BlockKind::Code || found.code.has_unknown_operand;
         let points = found.code.accesses.len().max(usize::from(has_effects));
@@ -251,7 +215,12 @@ impl Thread<'_> {
             _ => ROOT,
         };
         let is_muted = self.contexts.is_muted(self.context);
-        Seen { situation: Situation(self.context, self.epoch), first_point, callee, is_muted }
+        CachedVisit {
+            situation: Situation(self.context, self.epoch),
+            first_point,
+            callee,
+            is_muted,
+        }
     }
 
     #[inline(always)]
@@ -282,12 +251,12 @@ impl Thread<'_> {
             }
         }
         let slot = recent_slot(block, self.context);
-        if self.recently_seen[slot].0 != block
-            || self.recently_seen[slot].1.situation != Situation(self.context, self.epoch)
+        if self.recent_visits[slot].0 != block
+            || self.recent_visits[slot].1.situation != Situation(self.context, self.epoch)
         {
-            self.recently_seen[slot] = (block, self.revisit(block, operands));
+            self.recent_visits[slot] = (block, self.revisit(block, operands));
         }
-        let Seen { first_point, callee, is_muted, .. } = self.recently_seen[slot].1;
+        let CachedVisit { first_point, callee, is_muted, .. } = self.recent_visits[slot].1;
         self.effect_point = (!is_muted).then_some(first_point);
         match kind {
             BlockKind::Summary => {
@@ -323,40 +292,6 @@ impl Thread<'_> {
             }
             _ => self
                 .leave_frames(ending.lowest_live_address(stack_pointer), ending == Ending::Return),
-        }
-    }
-
-    /// What a summarised function, a system call or an annotation did.
-    pub(super) fn effect(&mut self, kind: u64, address: u64, length: u64) {
-        match kind {
-            event::ONCE_BEGIN => return self.mute(true),
-            event::ONCE_END => return self.mute(false),
-            event::ENTERED if self.sampler.is_skipping => return self.resume(address),
-            event::ENTERED => return self.entered(),
-            event::REQUEST => return self.request = Some((address, length)),
-            // No allocator hands out so much, so the program has passed a wrong length.
-            _ if length >= 1 << 40 => return,
-            event::ALLOCATED => {
-                // The rest of the last word is the allocator's padding.
-                let length =
-                    if address.is_multiple_of(16) { length.next_multiple_of(8) } else { length };
-                return self
-                    .active
-                    .iter()
-                    .for_each(|&site| self.sites[site].tracker.allocate(address, length));
-            }
-            _ => {}
-        }
-        let Some(point) = self.effect_point else { return };
-        self.contexts.note_address(point, kind != event::READ, address);
-        for &site in &self.listening {
-            let tracker = &mut self.sites[site].tracker;
-            match kind {
-                event::READ | event::WRITE => {
-                    tracker.access(address, length, point, kind == event::WRITE)
-                }
-                _ => tracker.free(address, length.max(1), point),
-            }
         }
     }
 }

@@ -1,11 +1,8 @@
 //! Acts on the marks in a thread's events.
 
-use std::sync::Arc;
-
 use advisor_debuginfo::Cfa;
 use advisor_runtime::mark;
 use advisor_runtime::tracing::protocol::{self, event};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::thread::{Site, Thread};
 use crate::conflicts::links::{Point, Shared};
@@ -15,75 +12,7 @@ use crate::x86_64::MARK_OPERANDS;
 /// DWARF's number for the stack pointer.
 const STACK_POINTER: u16 = 7;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct MarkPlace {
-    pub name: String,
-    pub file: String,
-    pub line: u32,
-}
-
-#[derive(Default)]
-pub struct Marks {
-    /// Counts the same marks as the control block's `entries`.
-    pub entries: u64,
-    pub stopped_at: Option<&'static str>,
-    /// The trace is a sample, and has left something out.
-    pub has_gaps: bool,
-    pub orphan_task: Option<usize>,
-    /// An instance was left untraced, so a task outside a site may be one of its own.
-    has_skipped: bool,
-    frame: Option<Frame>,
-    /// The address that the latest frame mark returned to.
-    frame_caller: u64,
-    /// How deep annotations have disabled observation.
-    disabled: u32,
-    strings: FxHashMap<u64, Arc<str>>,
-    place_ids: FxHashMap<[u64; 3], usize>,
-    /// For each return address of a frame mark: whether its top counts from the stack pointer, and how far.
-    frame_rules: FxHashMap<u64, (bool, i64)>,
-    /// The iterator types that are known, by site and address.
-    described: FxHashSet<(usize, u64)>,
-    block_sizes: FxHashMap<u64, u64>,
-    pub(super) parked: super::team::Parked,
-}
-
-impl Marks {
-    pub fn has_pending_frame(&self) -> bool {
-        self.frame.is_some()
-    }
-
-    pub fn abandon(&mut self) {
-        self.frame = None;
-    }
-}
-
 impl Thread<'_> {
-    pub(super) fn string(&mut self, address: u64) -> Arc<str> {
-        self.marks
-            .strings
-            .entry(address)
-            .or_insert_with(|| self.process.string(address).into())
-            .clone()
-    }
-
-    pub(super) fn place(&mut self, name: u64, file: u64, line: u64) -> usize {
-        if let Some(&id) = self.marks.place_ids.get(&[name, file, line]) {
-            return id;
-        }
-        let name_text = if name == 0 { String::new() } else { self.process.string(name) };
-        let place = self.plan.locate(MarkPlace {
-            name: name_text,
-            file: self.process.string(file),
-            line: line as u32,
-        });
-        let id = self.places.iter().position(|known| *known == place).unwrap_or_else(|| {
-            self.places.push(place);
-            self.places.len() - 1
-        });
-        self.marks.place_ids.insert([name, file, line], id);
-        id
-    }
-
     fn innermost(&mut self) -> Option<&mut Tracker> {
         self.open.last().map(|instance| &mut self.sites[instance.site].tracker)
     }

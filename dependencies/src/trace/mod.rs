@@ -1,11 +1,16 @@
 //! Runs a traced build, and serves each of its threads that reaches a site.
+//!
+//! `thread` holds a thread's state. These act on it, and each calls only those after it: `serve`,
+//! `resolve`, `events`, `marks`, `team`, `kernel`, `effects`, `sampling`. The rest do not know it.
 
-pub mod blocks;
 pub mod c_library;
 mod code_cache;
 mod contexts;
+mod effects;
 mod events;
+mod hot_block;
 mod kernel;
+mod mark_state;
 mod marks;
 mod native;
 mod ownership;
@@ -15,8 +20,10 @@ mod region;
 mod repeats;
 mod resolve;
 mod sampling;
+mod serve;
 mod team;
 mod thread;
+mod windows;
 
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::Command;
@@ -28,12 +35,9 @@ use advisor_runtime::tracing::protocol::SOCKET_VARIABLE;
 use anyhow::{Context, Result, anyhow};
 
 use crate::observation::Observation;
-pub use marks::MarkPlace;
-pub use plan::Plan;
-pub use sampling::{LEAST_TASKS, Sampling, SiteSize};
-pub use team::{Pairing, TeamTrace};
-
-pub const TIME_LIMIT: &str = "its time limit";
+pub use plan::{Plan, TimeLimit};
+pub use serve::TIME_LIMIT;
+pub use windows::{LEAST_TASKS, Sampling, SiteSize};
 
 /// Runs `command`, which preloads the tracing runtime. Returns its exit status, and what each
 /// thread's trace found or why it failed.
@@ -59,7 +63,7 @@ pub fn run(mut command: Command, plan: &Plan) -> Result<(i32, Vec<Result<Observa
         let connections = listener.incoming().take_while(|_| !plan.has_ended()).flatten();
         let serve = |connection| {
             plan.start.get_or_init(Instant::now);
-            scope.spawn(|| thread::serve(connection, plan))
+            scope.spawn(|| serve::serve(connection, plan))
         };
         let servers: Vec<_> = connections.map(serve).collect();
         drop(listener);

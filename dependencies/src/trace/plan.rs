@@ -11,9 +11,16 @@ use advisor_debuginfo::{Binary, FileAddress, Location};
 use advisor_program::Marked;
 use advisor_source::{MarkedFile, MarkedSite, Position};
 
-use super::Sampling;
-use super::marks::MarkPlace;
-use crate::TimeLimit;
+use super::windows::Sampling;
+use crate::observation::MarkPlace;
+
+#[derive(Debug, Clone, Copy)]
+pub struct TimeLimit {
+    /// From the first site on. After it the program runs on untraced.
+    pub tracing: Duration,
+    /// How long it may run on for, before it is killed.
+    pub grace: Option<Duration>,
+}
 
 pub struct Plan {
     files: BTreeMap<PathBuf, MarkedFile>,

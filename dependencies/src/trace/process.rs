@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use procfs_core::FromRead;
 use procfs_core::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
 
-use super::Plan;
+use super::plan::Plan;
 use crate::observation::{Origin, Place, StackFrame};
 
 /// The language runtimes, whose code is traced like the user's.

@@ -1,7 +1,11 @@
 //! Advisor's view of the memory that it shares with a traced thread.
+//!
+//! A program with a wild pointer can write there at any time, so Advisor touches it only through
+//! atomics, and works on copies.
 
 use std::fs::File;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use advisor_runtime::tracing::protocol::{
     CHUNK_BYTES, CHUNKS, Control, LOOKUP_KEYS, LOOKUP_SLOTS, LOOKUP_VALUES, REGION_BYTES,
@@ -35,8 +39,19 @@ impl Region {
         unsafe { &*self.map.as_ptr().cast() }
     }
 
+    fn bytes(&self) -> &[AtomicU8] {
+        // SAFETY: this is the whole mapping, which lives as long as `self`. Any byte is a valid
+        // atomic, and may change behind a shared reference.
+        unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.map.len()) }
+    }
+
+    fn words(&self) -> &[AtomicU64] {
+        // SAFETY: as for `bytes`, and the mapping is page-aligned.
+        unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.map.len() / 8) }
+    }
+
     /// The events of a chunk that the thread has published, or of the one that it left unfinished.
-    pub fn chunk(&self, number: u32) -> &[u64] {
+    pub fn copy_chunk<'a>(&self, number: u32, events: &'a mut Vec<u64>) -> &'a [u64] {
         let control = self.control();
         let length = match number == control.published.get() {
             true => {
@@ -45,11 +60,10 @@ impl Region {
             false => control.lengths[number as usize % CHUNKS].load(Relaxed).into(),
         };
         let words = if length <= CHUNK_BYTES as u64 { length as usize / 8 } else { 0 };
-        // SAFETY: the range is inside the ring, and the thread does not write there again until
-        // the chunk is reported as consumed. Any bytes are valid words.
-        unsafe {
-            std::slice::from_raw_parts(self.map.as_ptr().add(chunk_start(number)).cast(), words)
-        }
+        let shared = &self.words()[chunk_start(number) / 8..][..words];
+        events.clear();
+        events.extend(shared.iter().map(|word| word.load(Relaxed)));
+        events
     }
 
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
@@ -57,19 +71,19 @@ impl Region {
             offset + bytes.len() <= REGION_BYTES,
             "it runs more code than the tracer has room for"
         );
-        // SAFETY: the range is inside the mapping, and the thread is waiting for an answer.
-        unsafe { self.map.as_mut_ptr().add(offset).copy_from(bytes.as_ptr(), bytes.len()) };
+        // The thread is waiting for an answer, so it never runs half-written code.
+        for (shared, &byte) in self.bytes()[offset..].iter().zip(bytes) {
+            shared.store(byte, Relaxed);
+        }
         Ok(())
     }
 
     /// Lets translated code find the translation of `native` by itself.
     pub fn add_lookup(&self, native: u64, translated: usize) -> Result<()> {
-        // SAFETY: the table is inside the mapping, and only Advisor writes to it.
-        let keys: &[u64] = unsafe {
-            std::slice::from_raw_parts(self.map.as_ptr().add(LOOKUP_KEYS).cast(), LOOKUP_SLOTS)
-        };
+        let keys = &self.words()[LOOKUP_KEYS / 8..];
         // The last slot stays empty, to end every search.
-        let free = (usize::from(native as u16)..LOOKUP_SLOTS - 1).find(|&slot| keys[slot] == 0);
+        let free = (usize::from(native as u16)..LOOKUP_SLOTS - 1)
+            .find(|&slot| keys[slot].load(Relaxed) == 0);
         let Some(slot) = free else {
             anyhow::bail!("it runs more code than the tracer has room for")
         };

@@ -4,10 +4,11 @@
 //! in place costs one check. This changes the order of accesses, so it is only done where no two
 //! instructions can meet on a location that one of them writes, but in the same pass.
 
-use super::events::{READS, WRITES};
 use crate::conflicts::links::Point;
 use crate::conflicts::{Quick, Tracker};
 
+pub const READS: u8 = 1;
+pub const WRITES: u8 = 2;
 const MIN_PASSES: usize = 6;
 
 /// One access of each pass.

@@ -9,11 +9,11 @@ use advisor_program::fetched_package;
 use advisor_results::Warning;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blocks::BlockKind;
 use super::kernel::{KERNEL_STATE, PATHS};
 use super::ownership::{Whereabouts, mark_private_state};
 use super::process::Module;
 use super::thread::{Site, Thread};
+use crate::blocks::BlockKind;
 use crate::conflicts::Incident;
 use crate::conflicts::links::{Link, LinkKind, Point, Tag};
 use crate::observation::{

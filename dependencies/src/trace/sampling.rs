@@ -6,19 +6,16 @@
 //! first, middle and last instances are traced. All is measured in events, so the machine's load
 //! does not change what is chosen.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::Duration;
 
 use advisor_runtime::mark::SITE_END;
 use advisor_runtime::tracing::protocol::Skip;
 
 use super::thread::Thread;
+use super::windows::{Instance, LEAST_TASKS, Window};
 
 /// A run with no more words of events than this is traced whole.
 const WHOLE_WORDS: u64 = 16 << 20;
-/// The marks of a task take about as long to check as this many words.
-const TASK_WORDS: u64 = 32;
 /// A task that has taken this many windows is left for the next.
 const TASK_WINDOWS: u64 = 6;
 /// After a site, its scratch space is followed for this many.
@@ -28,113 +25,6 @@ const FULL_WINDOWS: u64 = 6;
 const SHORTER: u64 = 4;
 /// Counting slows short tasks, and must not hold up the loops around them.
 const MOST_COUNTED_TASKS: u64 = 1 << 20;
-/// Two tasks have ended when a third begins.
-pub const LEAST_TASKS: u64 = 3;
-
-/// Asks for a sample of a run in place of all of it.
-#[derive(Debug, Clone)]
-pub struct Sampling {
-    /// The words of events in one window.
-    pub window: u64,
-    /// From the first site on. After it the trace ends as soon as the `awaited` have had a window.
-    pub enough: Duration,
-    pub awaited: Vec<(String, u32)>,
-    /// By file and line: what a run of each site is known to come to.
-    pub sizes: BTreeMap<(String, u32), SiteSize>,
-}
-
-#[derive(Debug, Clone, Copy, Default, Hash)]
-pub struct SiteSize {
-    pub instances: u64,
-    pub tasks: u64,
-}
-
-impl SiteSize {
-    fn tasks_in_instance(self) -> u64 {
-        self.tasks / self.instances.max(1)
-    }
-}
-
-/// The window that an instance or a site is in.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Window {
-    #[default]
-    First,
-    Middle,
-    Last,
-}
-
-impl Window {
-    /// Where the next window starts among `total` items, of which `begun` have. `size` is how many
-    /// the last window is to have.
-    fn next(&mut self, begun: u64, total: u64, size: u64) -> Option<u64> {
-        let (middle, last) = (total / 2, total.saturating_sub(size));
-        let start;
-        (*self, start) = match *self {
-            Self::First if (begun + 1..last).contains(&middle) => (Self::Middle, middle),
-            Self::First | Self::Middle if begun < total => (Self::Last, last.max(begun)),
-            _ => {
-                *self = Self::Last;
-                return None;
-            }
-        };
-        Some(start)
-    }
-}
-
-/// An instance that is open.
-pub(super) struct Instance {
-    pub site: usize,
-    /// The address that its frame mark returns to.
-    caller: u64,
-    window: Window,
-    /// Skipped ones included.
-    begun_tasks: u64,
-    tasks_in_window: u64,
-    /// The count of words when its current task began.
-    task_start: u64,
-    has_partial_tasks: bool,
-}
-
-/// How far the sample of one site has got.
-#[derive(Default)]
-pub(super) struct Progress {
-    size: SiteSize,
-    window: Window,
-    /// Skipped ones included.
-    begun_instances: u64,
-    /// The words of the instances that have ended since the last were skipped.
-    spent: u64,
-    instance_start: u64,
-    has_had_window: bool,
-    /// Some of its tasks or instances were skipped.
-    pub has_gaps: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Sampler {
-    /// Of all the events so far.
-    pub words: u64,
-    window_start: u64,
-    windows: u64,
-    /// The thread is native, and comes back in the innermost open instance.
-    pub is_skipping: bool,
-}
-
-impl Instance {
-    pub fn begin_task(&mut self, sampler: &mut Sampler) {
-        sampler.words += TASK_WORDS;
-        self.begun_tasks += 1;
-        self.tasks_in_window += 1;
-        self.task_start = sampler.words;
-    }
-
-    fn has_enough_tasks(&self) -> bool {
-        // One task that takes windows of its own is enough for a later look.
-        let is_costly = self.has_partial_tasks && self.window != Window::First;
-        self.tasks_in_window >= LEAST_TASKS - u64::from(is_costly)
-    }
-}
 
 impl Thread<'_> {
     pub(super) fn open_instance(&mut self, site: usize, caller: u64) {
@@ -291,25 +181,5 @@ impl Thread<'_> {
         if kind == SITE_END as u64 {
             self.sites[instance.site].tracker.advance();
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Window;
-
-    fn starts(first: u64, total: u64, size: u64) -> Vec<u64> {
-        let (mut window, mut begun) = (Window::First, first);
-        let next = || window.next(begun, total, size).inspect(|start| begun = start + size);
-        std::iter::from_fn(next).collect()
-    }
-
-    #[test]
-    fn windows_go_to_the_middle_and_the_end_and_never_back() {
-        assert_eq!(starts(10, 1000, 5), [500, 995]);
-        assert_eq!(starts(600, 1000, 5), [995]);
-        assert_eq!(starts(998, 1000, 5), [998]);
-        assert_eq!(starts(3, 4, 1), [3]);
-        assert_eq!(starts(10, 0, 5), [0; 0]);
     }
 }

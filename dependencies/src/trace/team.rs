@@ -2,57 +2,14 @@
 
 use advisor_runtime::team::protocol::event;
 use iced_x86::{Decoder, DecoderOptions, Mnemonic};
-use rustc_hash::FxHashMap;
 
-use super::MarkPlace;
-use super::contexts::ContextId;
 use super::thread::Thread;
 use crate::conflicts::Tracker;
 use crate::conflicts::links::{Point, Shared};
-use crate::conflicts::team::{Certainty, Counts, Event, Work};
+use crate::conflicts::team::{Event, Work};
+use crate::observation::{Pairing, TeamTrace};
 
 const LONGEST_INSTRUCTION_BYTES: u64 = 15;
-
-/// The calls in progress of each OpenMP thread that has no turn, and its call stack.
-pub type Parked = FxHashMap<u64, (Vec<(u64, ContextId)>, ContextId)>;
-
-/// What is known of an OpenMP region beyond any site.
-#[derive(Debug, Default)]
-pub struct TeamTrace {
-    pub region: Counts,
-    pub loops: Vec<(MarkPlace, Counts)>,
-    /// The directives that the program came to in it.
-    pub reached: Vec<MarkPlace>,
-    pub has_joined_sections: bool,
-    /// One for each of the site's conflicts.
-    pub pairings: Vec<Pairing>,
-}
-
-#[derive(Debug)]
-pub struct Pairing {
-    pub certainty: Certainty,
-    /// The loop of the later access, or else of the earlier.
-    pub in_loop: Option<MarkPlace>,
-    /// Both are in one loop or one `sections`, or both in the code that every thread runs.
-    pub is_within_part: bool,
-    pub is_on_stack: bool,
-    /// For each end, whether its instruction is atomic.
-    pub is_atomic: [bool; 2],
-    /// One of them exchanges values as a lock does, and is no `omp atomic`.
-    pub exchanges: bool,
-}
-
-impl TeamTrace {
-    pub fn merge(&mut self, other: Self) {
-        self.region.instances += other.region.instances;
-        self.region.tasks += other.region.tasks;
-        self.region.most_tasks = self.region.most_tasks.max(other.region.most_tasks);
-        self.loops.extend(other.loops);
-        self.reached.extend(other.reached);
-        self.has_joined_sections |= other.has_joined_sections;
-        self.pairings.extend(other.pairings);
-    }
-}
 
 impl Thread<'_> {
     pub(super) fn team_mark(&mut self, word: u64, b: u64, c: u64) {

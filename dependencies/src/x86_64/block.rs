@@ -10,7 +10,7 @@ use iced_x86::{
 use super::assembler::{Assembler, Forward, TARGET, at, spill};
 use super::operands::{Recorder, has_unknown_operand, traced_operands};
 use super::stubs::{Glue, commit, test_room};
-use crate::trace::blocks::{Access, Ending, Form, Translation};
+use crate::blocks::{Access, Ending, Form, Translation};
 
 /// With a request after it, a block's event must be shorter than the gap between chunks.
 const MAX_OPERANDS: usize = 26;

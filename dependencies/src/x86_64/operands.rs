@@ -8,7 +8,7 @@ use iced_x86::{
 
 use super::Scope;
 use super::assembler::{Assembler, at};
-use crate::trace::blocks::{Access, Form, Operation};
+use crate::blocks::{Access, Form, Operation};
 
 /// The two registers that a block borrows, and how many words it has recorded.
 pub(super) struct Recorder {

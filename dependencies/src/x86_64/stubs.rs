@@ -10,7 +10,7 @@ use iced_x86::Register::{self, *};
 use iced_x86::{Code, Instruction, MemoryOperand};
 
 use super::assembler::{Assembler, CURSOR, Forward, REQUEST, TARGET, at, spill};
-use crate::trace::blocks::{Exit, Translation};
+use crate::blocks::{Exit, Translation};
 
 /// Bytes below the stack pointer that a function may use without moving it.
 const RED_ZONE: i64 = 128;

@@ -5,9 +5,10 @@ use advisor_results::survey::{ScopeKind, Threading};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::selection::{Item, Label, Selection};
+use super::options::View;
+use super::selection::{Item, Selection, kind_of};
 use super::tree::Tree;
-use super::{View, rows, source, summary, threads};
+use super::{rows, source, summary, threads};
 use crate::formats;
 
 /// Deeper nodes are left out, as writing them would overflow the stack. Recursion is folded, so
@@ -78,15 +79,6 @@ pub(super) fn report(record: &Record, selection: &Selection) -> Result<String> {
         view: view.transpose()?,
     };
     formats::json(record, report)
-}
-
-pub(super) fn kind_of(item: Item, label: &Label) -> &'static str {
-    match item {
-        Item::Root | Item::Process { .. } => "root",
-        Item::Module(_) => "module",
-        _ if label.is_loop() => "loop",
-        _ => "function",
-    }
 }
 
 fn subtree<'a>(selection: &Selection<'a>, tree: &Tree, index: usize, depth: usize) -> Node<'a> {

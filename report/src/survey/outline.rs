@@ -7,8 +7,9 @@ use advisor_results::survey::{Frame, ScopeKind, Survey};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::options::{Options, View};
 use super::selection::{Item, Selection};
-use super::{Options, View, advice, rows, summary, table, threads};
+use super::{advice, rows, summary, table, threads};
 use crate::text::{printable, seconds, short_path};
 
 /// A bottom-up tree can have a row for every frame of every stack. A larger one is thinned.

@@ -12,7 +12,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::Message;
 
-use super::Options;
+use super::options::Options;
 use super::selection::{Label, Selection};
 
 #[derive(Message)]

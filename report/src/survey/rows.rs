@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use advisor_results::survey::{Frame, ScopeKind};
 
-use super::View;
+use super::options::View;
 use super::selection::{Item, Path, Selection};
 use super::tree::Tree;
 

@@ -7,7 +7,7 @@ use advisor_results::survey::{
 };
 use anyhow::{Result, ensure};
 
-use super::Options;
+use super::options::Options;
 
 /// With more processes than this, those that run the same program share a row.
 const MOST_PROCESS_ROWS: usize = 16;
@@ -265,4 +265,14 @@ impl<'a> Label<'a> {
 
 pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// As JSON and CSV name it.
+pub(super) fn kind_of(item: Item, label: &Label) -> &'static str {
+    match item {
+        Item::Root | Item::Process { .. } => "root",
+        Item::Module(_) => "module",
+        _ if label.is_loop() => "loop",
+        _ => "function",
+    }
 }

@@ -3,8 +3,9 @@
 use advisor_results::survey::{Sampler, Survey};
 use serde::Serialize;
 
+use super::options::View;
 use super::selection::Selection;
-use super::{View, rows, table};
+use super::{rows, table};
 use crate::text::{BOLD, count, counted, paragraph, seconds};
 
 /// How far the result can be trusted.

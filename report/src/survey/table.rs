@@ -4,10 +4,9 @@ use advisor_results::survey::{Parallelism, Scope, ScopeKind, Threading};
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::View;
-use super::json::kind_of;
+use super::options::View;
 use super::rows::Row;
-use super::selection::{Label, Selection};
+use super::selection::{Label, Selection, kind_of};
 use crate::formats;
 use crate::text::{BOLD, GOOD, WIDTH, printable, seconds};
 

@@ -175,7 +175,7 @@ pub fn parse_unit(unit: &Unit, paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
 }
 
 struct Lowering<'a, 'unit> {
-    file: File,
+    file: File<'unit>,
     bytes: &'a [u8],
     tree: Tree,
     /// By the offset and the name of the declaration, since a macro puts several at one offset.
@@ -184,8 +184,8 @@ struct Lowering<'a, 'unit> {
     callees: Vec<Cursor<'unit>>,
 }
 
-impl<'a> Lowering<'a, '_> {
-    fn new(file: File, bytes: &'a [u8], tree: Tree) -> Self {
+impl<'a, 'unit> Lowering<'a, 'unit> {
+    fn new(file: File<'unit>, bytes: &'a [u8], tree: Tree) -> Self {
         Self { file, bytes, tree, bindings: HashMap::new(), callees: Vec::new() }
     }
 }

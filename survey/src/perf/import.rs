@@ -18,9 +18,8 @@ use linux_perf_data::linux_perf_event_reader::{
 };
 use linux_perf_data::{AttributeDescription, PerfFile, PerfFileReader, PerfFileRecord};
 
-use super::stream::OpenRecorded;
-use super::{Stream, Weighting};
-use crate::Outcome;
+use super::stream::{OpenRecorded, Stream, Weighting};
+use crate::outcome::Outcome;
 use crate::profile::Profile;
 
 const HOW_TO_RECORD: &str = "record with `perf record -e cpu-clock --call-graph dwarf -- PROGRAM`";

@@ -17,7 +17,7 @@ use advisor_stacks::{CodeAddress, Ending, Resolver};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::profile::Counts;
+use crate::counts::Counts;
 use origins::{Graft, Origins};
 use shape::{Part, Shape};
 

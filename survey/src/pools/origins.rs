@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::shape::{Clue, Part, Shape};
-use crate::profile::StackId;
+use crate::timeline::StackId;
 
 /// Beyond this many jobs within jobs, only a thread outside the pool is taken for the origin.
 const DEEPEST_NESTING: usize = 6;

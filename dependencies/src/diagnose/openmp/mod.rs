@@ -15,9 +15,9 @@ use advisor_source::{Index, SiteCode};
 use super::sources::{self, Sources};
 use super::{Case, STORED_LINES, empty_site, gaps, settle};
 use crate::conflicts::team::Counts;
-use crate::observation::{Observation, SiteTrace};
+use crate::observation::{MarkPlace, Observation, SiteTrace, TeamTrace};
 use crate::openmp::{Construct, Found, statement};
-use crate::trace::{MarkPlace, Plan, TeamTrace};
+use crate::trace::Plan;
 use sorting::Sorted;
 
 fn is_at(found: &Found, place: &MarkPlace) -> bool {

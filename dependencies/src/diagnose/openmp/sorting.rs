@@ -6,9 +6,8 @@ use advisor_results::Warning;
 use crate::conflicts::team::Certainty;
 use crate::diagnose::Case;
 use crate::diagnose::libraries::{is_no_problem, unknown_library_calls};
-use crate::observation::{Conflict, End};
+use crate::observation::{Conflict, End, MarkPlace, Pairing, TeamTrace};
 use crate::openmp::Found;
-use crate::trace::{MarkPlace, Pairing, TeamTrace};
 
 /// Parts of the names of the compilers' and the libraries' atomic operations and types.
 const ATOMIC_WORDS: &[&str] =
