@@ -17,6 +17,12 @@ use crate::{Stage, Study};
 
 const LEAST_SHARE: f64 = 0.03;
 const MOST_LOOPS: usize = 24;
+/// Smaller loops count too, if together they have the second share.
+const SMALL_SHARE: f64 = 0.004;
+const MANY_SMALL_SHARE: f64 = 0.25;
+const MOST_SMALL_LOOPS: usize = 60;
+/// A loop is shown as inside another if it spends this much of its time there.
+const MOSTLY: f64 = 0.8;
 /// With fewer samples, shares are too rough to go by.
 const FEW_SAMPLES: u64 = 30;
 
@@ -34,6 +40,9 @@ pub(crate) struct Candidate {
     pub is_judged: bool,
     /// What its latest trace saw.
     pub evidence: advisor_plan::evidence::Evidence,
+    pub guidance: advisor_plan::Guidance,
+    /// It is no loop, but two recursive calls.
+    pub is_fork: bool,
 }
 
 impl Candidate {
@@ -47,7 +56,7 @@ impl Candidate {
     }
 
     pub fn is_open(&self) -> bool {
-        self.stored.outcome == Outcome::Undecided
+        self.stored.outcome == Outcome::Undecided && !self.is_fork
     }
 
     /// Its entry among sites, each given as its name, file and line.
@@ -95,6 +104,20 @@ fn source_loops(survey: &Survey) -> BTreeMap<Place, Sampled> {
     loops
 }
 
+/// The part of a loop's time on each of its lines, unless there are too few samples to tell.
+fn time_by_line(survey: &Survey, found: &Sampled) -> BTreeMap<u32, f64> {
+    let mut samples = BTreeMap::<u32, u64>::new();
+    for tally in &survey.tallies {
+        let stack = survey.stack(tally.frame);
+        if let Some(frame) = stack.iter().find(|frame| found.scopes.contains(&frame.scope.0)) {
+            *samples.entry(frame.line).or_default() += tally.cost.samples;
+        }
+    }
+    let all: u64 = samples.values().sum();
+    let parts = samples.into_iter().map(|(line, count)| (line, count as f64 / all as f64));
+    parts.filter(|_| all >= FEW_SAMPLES).collect()
+}
+
 /// The scopes of the loops that were found without their source, by file.
 fn machine_loops(survey: &Survey) -> BTreeMap<PathBuf, BTreeSet<usize>> {
     let mut loops: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
@@ -124,6 +147,7 @@ impl Study<'_> {
             file: candidate.path(),
             code: candidate.code.as_ref()?,
             evidence: &candidate.evidence,
+            guidance: &candidate.guidance,
         })
     }
 
@@ -173,18 +197,33 @@ impl Study<'_> {
                 .fold(0.0, |total, (_, time)| total + time)
         };
         let total_s = survey.total().cpu_s.max(f64::MIN_POSITIVE);
-        let chosen = self.program.find_sites(&self.options.loops)?.chosen();
-        let mut sampled = source_loops(survey);
-        for place in &chosen {
+        let chosen = self.places_of(&self.options.loops)?;
+        let (mut sampled, forks) = (source_loops(survey), self.hot_forks(survey));
+        for (place, (function, scopes)) in forks.clone() {
+            sampled.insert(place, Sampled { function, scopes, is_threaded: false });
+        }
+        let trusted = self.places_of(&self.options.word.trusted)?;
+        for place in chosen.iter().chain(&trusted) {
             sampled.entry(place.clone()).or_default();
         }
         let mut loops: Vec<_> = sampled
             .iter()
             .map(|(place, found)| (place, found, time_in(&[found]) / total_s))
             .collect();
+        let small = loops.iter().filter(|(place, _, share)| {
+            (SMALL_SHARE..LEAST_SHARE).contains(share) && self.unit_of(&place.0).is_some()
+        });
+        let small: BTreeSet<_> =
+            small.flat_map(|(_, found, _)| found.scopes.iter().copied()).collect();
+        let has_many = time_in(&[&Sampled { scopes: small, ..Sampled::default() }]) / total_s
+            >= MANY_SMALL_SHARE;
+        let (least, most) =
+            if has_many { (SMALL_SHARE, MOST_SMALL_LOOPS) } else { (LEAST_SHARE, MOST_LOOPS) };
         loops.retain(|&(place, _, share)| {
-            if chosen.is_empty() {
-                share >= LEAST_SHARE && self.unit_of(&place.0).is_some()
+            if trusted.contains(place) {
+                true
+            } else if chosen.is_empty() {
+                share >= least && self.unit_of(&place.0).is_some()
             } else {
                 chosen.contains(place)
             }
@@ -193,9 +232,13 @@ impl Study<'_> {
             survey.frames.iter().position(|frame| found.scopes.contains(&frame.scope.0))
         };
         loops.sort_by(|a, b| b.2.total_cmp(&a.2).then_with(|| depth(a.1).cmp(&depth(b.1))));
-        loops.truncate(MOST_LOOPS.max(chosen.len()));
+        let mut count = 0;
+        loops.retain(|&(place, ..)| {
+            count += 1;
+            count <= most.max(chosen.len()) || trusted.contains(place)
+        });
 
-        for &((file, line, column), found, share) in &loops {
+        for &(place @ (file, line, column), found, share) in &loops {
             // Of two that always run together, the one that is entered first is the outer.
             let is_outer = |other: &Sampled, other_share: f64| {
                 other_share > share || (other_share == share && depth(other) < depth(found))
@@ -207,6 +250,12 @@ impl Study<'_> {
                     0.0
                 }
             });
+            let inside: Vec<_> = inside.collect();
+            let guidance = advisor_plan::Guidance {
+                is_trusted: trusted.contains(place),
+                time_by_line: time_by_line(survey, found),
+                ..self.guidance_for(place, &found.function)
+            };
             let language = self
                 .unit_of(file)
                 .map(|unit| unit.language)
@@ -226,13 +275,15 @@ impl Study<'_> {
                 attempts: Vec::new(),
                 assumptions: Vec::new(),
                 guards: Vec::new(),
+                interface_changes: Vec::new(),
+                within: inside.iter().rposition(|&part| part > MOSTLY),
+                way_on: None,
                 outcome: if found.is_threaded {
                     Outcome::AlreadyParallel
                 } else {
                     Outcome::Undecided
                 },
             };
-            let inside = inside.collect();
             self.candidates.push(Candidate {
                 stored,
                 code: None,
@@ -242,6 +293,8 @@ impl Study<'_> {
                 policy: None,
                 is_judged: false,
                 evidence: Default::default(),
+                guidance,
+                is_fork: forks.contains_key(place),
             });
         }
         if self.candidates.is_empty() {
@@ -267,10 +320,11 @@ impl Study<'_> {
             column: Some(candidate.stored.column),
             ..candidate.choice()
         };
-        let mut choices: Vec<_> = self.candidates.iter().map(exact).collect();
+        let loops = || self.candidates.iter().filter(|candidate| !candidate.is_fork);
+        let mut choices: Vec<_> = loops().map(exact).collect();
         let mut sites = self.program.find_sites(&choices);
         if sites.is_err() {
-            for (candidate, choice) in self.candidates.iter().zip(std::mem::take(&mut choices)) {
+            for (candidate, choice) in loops().zip(std::mem::take(&mut choices)) {
                 match self.program.find_sites(std::slice::from_ref(&choice)) {
                     Ok(_) => choices.push(choice),
                     Err(error) => self.found.warnings.push(
@@ -282,7 +336,7 @@ impl Study<'_> {
             sites = self.program.find_sites(&choices);
         }
         self.sites = sites.ok();
-        for candidate in &mut self.candidates {
+        for candidate in self.candidates.iter_mut().filter(|candidate| !candidate.is_fork) {
             let source = self.sites.as_ref().and_then(|sites| sites.source(candidate.path()));
             candidate.code = source.and_then(|source| exact(candidate).loop_in(source).ok());
             match &candidate.code {

@@ -8,19 +8,24 @@ use crate::candidates::Candidate;
 
 /// The least part of the remaining time that a change must be predicted to save.
 const LEAST_SAVING: f64 = 0.04;
+const LEAST_SAVING_TOGETHER: f64 = 0.06;
 /// Inner loops are taken instead of an outer one only if they save this much more. An outer loop
 /// with few tasks falls short for certain, where another may only seem to through noisy times.
 const MORE_THAN_FEW_TASKS: f64 = 1.06;
 const MORE_THAN_NOISE: f64 = 1.25;
 /// Two loops nest if this much of one's time is inside the other.
 const NESTED_SHARE: f64 = 0.2;
+const TRUSTED_VALUE: f64 = 100.0;
 
 pub(crate) fn is_inside(candidates: &[Candidate], inner: usize, outer: usize) -> bool {
     candidates[inner].inside[outer] > NESTED_SHARE
 }
 
 fn value(candidate: &Candidate) -> f64 {
-    candidate.saving + candidate.wide_saving
+    // The user's choice comes before any other level of its nest.
+    candidate.saving
+        + candidate.wide_saving
+        + if candidate.guidance.is_trusted { TRUSTED_VALUE } else { 0.0 }
 }
 
 /// The loops among `open` that save most together, of which none is inside another.
@@ -53,7 +58,7 @@ fn best_levels(
 }
 
 impl Study<'_> {
-    fn patched_nest(&self, index: usize) -> Option<Outcome> {
+    pub(crate) fn patched_nest(&self, index: usize) -> Option<Outcome> {
         self.draft.loops().find_map(|patched| match () {
             () if is_inside(&self.candidates, index, patched) => Some(Outcome::Inside(patched)),
             () => is_inside(&self.candidates, patched, index).then_some(Outcome::Around(patched)),
@@ -61,7 +66,8 @@ impl Study<'_> {
     }
 
     pub(crate) fn is_worthwhile(&self, index: usize) -> bool {
-        self.candidates[index].saving * self.draft.speedup() >= LEAST_SAVING
+        let candidate = &self.candidates[index];
+        candidate.guidance.is_trusted || candidate.saving * self.draft.speedup() >= LEAST_SAVING
     }
 
     /// The loops still to try, greatest gain first.
@@ -70,10 +76,25 @@ impl Study<'_> {
     }
 
     pub(crate) fn choice_without(&self, left_out: Option<usize>) -> Vec<usize> {
+        self.best_among(|index| Some(index) != left_out && self.is_worthwhile(index))
+    }
+
+    /// The loops that are worth trying only together, if they are.
+    pub(crate) fn small_choice(&self) -> Vec<usize> {
+        let small =
+            self.best_among(|index| self.candidates[index].saving > 0.0 && !self.is_short(index));
+        if self.are_worthwhile(&small) { small } else { Vec::new() }
+    }
+
+    pub(crate) fn are_worthwhile(&self, loops: &[usize]) -> bool {
+        let saving: f64 = loops.iter().map(|&index| self.candidates[index].saving).sum();
+        saving * self.draft.speedup() >= LEAST_SAVING_TOGETHER
+    }
+
+    fn best_among(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<usize> {
         let is_eligible = |&index: &usize| {
-            Some(index) != left_out
-                && self.candidates[index].is_open()
-                && self.is_worthwhile(index)
+            self.candidates[index].is_open()
+                && is_wanted(index)
                 && self.patched_nest(index).is_none()
         };
         best_levels(

@@ -55,6 +55,10 @@ fn needs_no_more_trace(kind: AssumptionKind) -> bool {
             | NotNegative
             | StackDepth
             | UnusedAfterError
+            | RunsPastExit
+            | OtherNumbers
+            | Trusted
+            | Accepted
     )
 }
 

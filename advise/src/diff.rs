@@ -12,6 +12,11 @@ pub(crate) fn relative(path: &Path) -> Option<PathBuf> {
     path.strip_prefix(std::env::current_dir().ok()?).ok().map(Path::to_owned)
 }
 
+/// Whether a patch may change this file.
+pub(crate) fn is_patchable(path: &Path) -> bool {
+    relative(path).is_some() && advisor_program::fetched_package(path).is_none()
+}
+
 pub(crate) fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }

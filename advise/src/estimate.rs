@@ -20,6 +20,7 @@ impl Study<'_> {
         let seconds = match stage {
             Stage::Survey | Stage::Reusing => return None,
             // Which of its runs an earlier command has made shows only once it is built.
+            Stage::TryingTogether { .. } => return None,
             Stage::Trying { .. } if self.verifier.is_reusing() => return None,
             Stage::Baseline => (inputs as f64 + TIMED_RUN) * serial_s + after_timing,
             Stage::Timing { .. } => TIMED_RUN * serial_s + after_timing,

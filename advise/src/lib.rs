@@ -15,8 +15,12 @@ mod choice;
 mod depth;
 mod diff;
 mod estimate;
+mod mending;
+mod overrule;
 mod patch;
+mod recursions;
 mod timing;
+mod together;
 mod tracing;
 mod trial;
 mod verify;
@@ -39,6 +43,7 @@ use anyhow::{Result, ensure};
 pub use apply::apply;
 use cache::Cache;
 use candidates::Candidate;
+pub use overrule::UsersWord;
 use patch::Draft;
 pub use verify::{Checks, IgnoredLines, Verifier, tolerance_for_reordered};
 
@@ -49,6 +54,7 @@ const TRACE_BOUNDS_S: (f64, f64) = (20.0, 300.0);
 pub struct Options {
     /// The only loops to consider, if any are given.
     pub loops: Vec<LoopChoice>,
+    pub word: UsersWord,
     pub checks: Checks,
     pub repeating: Repeating,
     pub trace_args: Option<Vec<OsString>>,
@@ -79,6 +85,9 @@ pub enum Stage<'a> {
         is_sample: bool,
     },
     Probing,
+    TryingTogether {
+        loops: usize,
+    },
     Trying {
         file: &'a str,
         line: u32,
@@ -120,7 +129,11 @@ pub fn advise(program: &Program, options: &Options, progress: Progress) -> Resul
     let build_start = SystemTime::now() - Duration::from_millis(20);
     program.ensure_rebuildable()?;
     // A wrong choice of loop is better found now than after the first run.
-    program.find_sites(&options.loops)?;
+    let units = program.prepare()?.units;
+    let named = options.loops.iter().chain(&options.word.trusted);
+    let loops: Vec<_> =
+        named.filter(|choice| recursions::chosen_fork(&units, choice).is_none()).cloned().collect();
+    program.find_sites(&loops)?;
     let _signals = Forwarding::start();
     let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2) as u32);
     let mut study = Study {
@@ -207,7 +220,9 @@ impl Study<'_> {
                 "the program was ended by a signal, so there is no result to keep; fix that first",
             );
         }
-        if status >= 128 || !self.candidates.iter().any(Candidate::is_open) {
+        if status >= 128
+            || !self.candidates.iter().any(|candidate| candidate.is_open() || candidate.is_fork)
+        {
             return Ok(());
         }
         self.set_trace_budget();
@@ -218,7 +233,9 @@ impl Study<'_> {
         self.begin(if is_retry { Stage::Reusing } else { Stage::Baseline })?;
         self.found.advice.serial_s = self.verifier.learn(&self.serial, &mut self.runs, status)?;
         self.set_trace_budget();
-        self.time()?;
+        if self.candidates.iter().any(Candidate::is_open) {
+            self.time()?;
+        }
         self.survey_dependences()?;
         while let Some(&next) = self.choice().first() {
             if self.candidates[next].is_judged {
@@ -227,6 +244,8 @@ impl Study<'_> {
                 self.judge(next)?;
             }
         }
+        self.try_forks()?;
+        self.try_small_loops()?;
         // The last run may have had other arguments, been cut short, or been wrong.
         self.verifier.restore_outputs(&self.serial, &mut self.runs)
     }
@@ -234,6 +253,11 @@ impl Study<'_> {
     fn finish(mut self) -> Result<Advised> {
         self.found.advice.was_interrupted = interrupted();
         self.settle_outcomes(interrupted());
+        self.revise_verdicts();
+        if !interrupted() {
+            self.find_ways_on();
+            self.warn_of_unused_word();
+        }
         if self.verifier.was_crowded {
             self.found.warnings.retain(|warning| warning.code != "busy-machine");
             self.warn("busy-machine", "other programs kept cores busy while a change was timed, so it may gain more than was measured; run again on an idle machine");

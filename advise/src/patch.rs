@@ -117,9 +117,9 @@ impl Study<'_> {
 
     pub(crate) fn write_patch(&mut self) -> Result<Patch> {
         let (mut text, mut files) = (Vec::new(), Vec::new());
-        for (path, (before, after)) in
-            self.files(&self.draft).context("a file of the patch is gone")?
-        {
+        let mut changed = self.files(&self.draft).context("a file of the patch is gone")?;
+        changed.extend(self.build_file());
+        for (path, (before, after)) in changed {
             let name = diff::relative(&path).context("the working folder is gone")?;
             text.extend(diff::unified(&name, &before, &after));
             files.push(diff::changed_file(&name, &before, &after));
@@ -148,6 +148,17 @@ impl Study<'_> {
             measured_speedup: self.draft.speedup(),
             evidence: self.verifier.evidence(self.draft.tolerance()),
         })
+    }
+
+    fn build_file(&self) -> Option<(PathBuf, (Vec<u8>, Vec<u8>))> {
+        let languages: Vec<_> =
+            self.draft.loops().map(|index| self.candidates[index].stored.language).collect();
+        let (path, after) = self
+            .program
+            .build_file_with_openmp(&languages)
+            .filter(|(path, _)| !self.draft.flags().is_empty() && diff::is_patchable(path))?;
+        let before = fs::read(&path).ok()?;
+        Some((path, (before, after)))
     }
 
     fn warn_of_dormant_directives(&mut self) {

@@ -121,7 +121,9 @@ impl Study<'_> {
             .filter(|other| !other.is_judged)
             .map(|other| other.saving)
             .sum();
-        let share = self.candidates[index].saving / pending;
+        // A loop that the user has vouched for may be predicted to save nothing.
+        let saving = self.candidates[index].saving;
+        let share = if saving > 0.0 { saving / pending.max(saving) } else { 1.0 };
         let share = share.min(1.0) * if inner.is_empty() { 1.0 } else { 1.0 - RESERVE };
         let limit = self.trace_time_left.mul_f64(share);
         let (loop_s, task_s) =
@@ -148,6 +150,12 @@ impl Study<'_> {
         let partner = self.collapse_partner(index);
         loops.extend(partner.filter(|it| !loops.contains(it) && !self.candidates[*it].is_judged));
         self.trace(&loops, depth, limit)
+    }
+
+    /// One trace for many small loops, which takes turns at them as the program does.
+    pub(crate) fn judge_together(&mut self, indices: &[usize]) -> Result<()> {
+        let limit = Duration::from_secs_f64(USUAL_SLOWDOWN * self.found.advice.serial_s);
+        self.trace(indices, Depth::Whole, limit.min(self.trace_time_left))
     }
 
     fn wanted_depth(&self, index: usize) -> Depth {
@@ -256,13 +264,14 @@ impl Study<'_> {
     }
 
     fn rule_out_if_unsafe(&mut self, index: usize) {
-        let candidate = &mut self.candidates[index];
+        let candidate = &self.candidates[index];
         if candidate.is_judged
             && !is_promise(candidate.stored.verdict())
             && candidate.is_open()
             && (candidate.stored.verdict() == Verdict::Serial || candidate.saving > 0.0)
+            && !self.may_overcome(index)
         {
-            candidate.stored.outcome = Outcome::Unsafe;
+            self.candidates[index].stored.outcome = Outcome::Unsafe;
         }
     }
 

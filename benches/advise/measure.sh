@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# What run.sh and real.sh measure of one program, which they describe in these variables:
+# What run.sh measures of one program, which it describes in these variables:
 # name, label, input, second (an input that Advisor never sees), and the binaries serial, ours and twin.
 
 now() { date +%s.%N; }

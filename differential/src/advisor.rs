@@ -72,7 +72,8 @@ fn offer(
     evidence: &Evidence,
     position: usize,
 ) -> Result<Offer, String> {
-    if !matches!(site.verdict, Verdict::Independent | Verdict::Fixable) {
+    // A serial loop may be a search, or have a part that can be split off.
+    if matches!(site.verdict, Verdict::Unknown | Verdict::NotRun) || !site.unobserved.is_empty() {
         return Err(format!("verdict: {:?}", site.verdict));
     }
     let file = Path::new(&site.file);
@@ -80,15 +81,25 @@ fn offer(
     let code = loops.iter().find(|it| it.start.line == site.line).ok_or("no such loop")?;
     // Timing would choose the schedule, and a patch must hold under each.
     let schedule = [Schedule::Static, Schedule::Dynamic, Schedule::Guided][position % 3];
-    let request = Request { schedule, chunk: None, collapses: false, beside: &[] };
-    let edits = advisor_rewrite::rewrites(Target { index, file, code, evidence }, request)
-        .map_err(|obstacle| match obstacle {
-            Obstacle::Doubt(doubt) => format!("doubt: {:?}", doubt.cause),
-            other => format!(
-                "obstacle: {}",
-                format!("{other:?}").split([' ', '(']).next().unwrap_or_default()
-            ),
-        })?;
+    let request = Request {
+        schedule,
+        chunk: None,
+        least_trips: None,
+        task_s: 1e-3,
+        collapses: false,
+        beside: &[],
+    };
+    let edits = advisor_rewrite::rewrites(
+        Target { index, file, code, evidence, guidance: &Default::default() },
+        request,
+    )
+    .map_err(|obstacle| match obstacle {
+        Obstacle::Doubt(doubt) => format!("doubt: {:?}", doubt.cause),
+        other => format!(
+            "obstacle: {}",
+            format!("{other:?}").split([' ', '(']).next().unwrap_or_default()
+        ),
+    })?;
     // An assumption excuses only if every form of the patch states it.
     let is_common =
         |assumption: &&_| edits.iter().all(|edit| edit.assumptions.contains(assumption));

@@ -171,6 +171,8 @@ pub fn print(drawn: &Loop, number: usize, language: Language) -> (String, usize)
     };
     let code = indent(&if is_rust { code } else { to_c(&code) });
     let code = format!("{MARKER}{number}: {}\n{code}\n", drawn.statements.join(", "));
-    let line = code.lines().position(|line| line.starts_with("    for "));
-    (code, line.expect("every header is a `for`") + 1)
+    let line = code
+        .lines()
+        .position(|line| line.starts_with("    for ") || line.starts_with("    while "));
+    (code, line.expect("every header is a `for` or a `while`") + 1)
 }

@@ -52,7 +52,9 @@ pub struct Loop {
 }
 
 const PLAIN_HEADER: &str = "for i in 0..n {";
+const WHILE_HEADER: &str = "while i < n {";
 const RUST_HEADERS: &[&str] = &[
+    WHILE_HEADER,
     "for i in 1..n {",
     "for i in (0..n).rev() {",
     "for i in (0..n).step_by(2) {",
@@ -65,6 +67,7 @@ const C_HEADERS: &[&str] = &[
     "for (long i = 0; i < n; i += 2) {",
     "for (long i = 0; i < n * 0.75; i++) {",
     OUTER_COUNTER,
+    WHILE_HEADER,
 ];
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
@@ -102,6 +105,13 @@ impl Grammar {
         }
         for (position, (_, statement)) in chosen.into_iter().enumerate() {
             self.append(statement, &(position + 1).to_string(), &mut drawn, random);
+        }
+        // A `continue` would skip the step for ever.
+        if drawn.header == WHILE_HEADER && drawn.body.contains("continue") {
+            drawn.header = PLAIN_HEADER;
+        } else if drawn.header == WHILE_HEADER {
+            drawn.before += "let mut i: usize = 0;\n";
+            drawn.body += "i += 1;\n";
         }
         drawn
     }

@@ -14,7 +14,7 @@ static SCALAR: LazyLock<Regex> = LazyLock::new(|| pattern(r"let mut (\w+): (\w+)
 static TO_C: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let rules = [
         (r"let (?:mut )?(\w+): (\w+) =", "$2 $1 ="),
-        (r"(?m)^ *if (.*) \{$", "if ($1) {"),
+        (r"(?m)^ *(if|while) (.*) \{$", "$1 ($2) {"),
         (r"for (\w+) in (\w+)\.\.(\w+) \{", "for (long $1 = $2; $1 < $3; $1++) {"),
         (r" as (i64|usize)", ""),
         (r"&mut ", "&"),

@@ -19,6 +19,14 @@ pub fn advise(report: &Report) -> Section {
     let body = html! {
         p.answer { strong class=(tone) { (word) } ": " (prose::plain(&sentence)) }
         (prose::warnings(record))
+        @if let Some(lead) = report.lead() {
+            article {
+                h2 { (prose::plain(&lead.prize)) }
+                ul { @for obstacle in &lead.obstacles { li { (prose::plain(obstacle)) } } }
+                p { (prose::plain(&lead.next)) ":" }
+                @if let Some(command) = &lead.command { p { code { (command) } } }
+            }
+        }
         @if !found.loops.is_empty() { (table(report)) }
         (paragraphs(report.predictions()))
         @if let Some(patch) = &found.patch {

@@ -1,6 +1,6 @@
 //! How a loop gets from one iteration to the next.
 
-use advisor_results::advise::{DoubtCause, Obstacle};
+use advisor_results::advise::DoubtCause;
 use advisor_source::effects::{Access, FrameKind, has_random_access};
 use advisor_source::tree::{Kind, LoopForm, Node, Shape};
 use advisor_source::{Chain, Count};
@@ -157,19 +157,32 @@ impl<'a> Analysis<'a> {
 }
 
 impl<'a> Plan<'a, '_> {
-    pub(crate) fn check_exits(&self) -> Result<(), Blocked<'a>> {
-        // A `throw` is an event, and Rust's `?` can be carried out of the loop.
-        let exit = self
-            .analysis
-            .code
-            .node
-            .exits()
-            .into_iter()
-            .find(|exit| !matches!(exit.kind(), Kind::Try | Kind::Throw));
-        exit.map_or(Ok(()), |exit| {
-            let word = exit.text().split([' ', ';', '(']).next().unwrap_or_default().into();
-            Err(Blocked { obstacle: Obstacle::Exit { word, line: exit.line() }, at: Vec::new() })
-        })
+    /// The count of a `while` loop whose last statement is its only step.
+    pub fn counted_while(&self) -> Option<Count<'a>> {
+        let (analysis, node) = (self.analysis, self.analysis.code.node);
+        let count = node.count(&analysis.effects.strides)?;
+        let (counter, last) = (count.stride.variable, node.loop_body()?.last_child()?);
+        let is_whole = node.is_rust()
+            || counter.shape() == Shape::Integer
+                && counter.resolved().size >= 4
+                && count.bound.shape() == Shape::Integer;
+        let is_quiet = analysis
+            .effects
+            .accesses
+            .iter()
+            .map(|access| (&access.at, access.mode.writes()))
+            .chain(analysis.effects.events.iter().map(|event| (&event.at, true)))
+            .all(|(at, acts)| !acts || !at.is_in(FrameKind::Header));
+        (matches!(self.advance, Advance::Stepped)
+            && self.stages.is_none()
+            && node.loop_form() == Some(LoopForm::While)
+            && node.loop_condition()?.name() != "&&"
+            && count.comparison.starts_with(if count.stride.falls { '>' } else { '<' })
+            && count.stride.statement == last
+            && node.skips().is_empty()
+            && is_whole
+            && is_quiet)
+            .then_some(count)
     }
 
     /// The header runs ahead of the iterations, or is worked out before them.

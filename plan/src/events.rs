@@ -4,14 +4,33 @@ use advisor_results::advise::{AssumptionKind, DoubtCause, Obstacle};
 use advisor_source::effects::{Event, EventKind, FrameKind, Root, Situation};
 use advisor_source::tree::{Kind, Node};
 
-use crate::{Blocked, Plan, Role, blocked, doubt};
+use crate::lifetimes::MOST_CALLERS;
+use crate::{Analysis, Blocked, Plan, Role, blocked, doubt, library_draw};
 
-fn callee(at: &Situation) -> String {
+pub(crate) fn callee(at: &Situation) -> String {
     let name = at.node.name().trim_start_matches("std::");
     if name.starts_with(|first: char| first.is_alphabetic() || first == '_') {
         name.to_owned()
     } else {
         at.node.child(0).map_or_else(|| at.node.text(), Node::text)
+    }
+}
+
+impl<'a> Analysis<'a> {
+    /// Whether an error that this Rust function returns ends the program.
+    fn fails_on_error(&self, function: Node<'a>, depth: usize) -> bool {
+        let ends = |call: Node<'a>| match call.parent() {
+            Some(outer) if ["unwrap", "expect"].contains(&outer.name()) => true,
+            Some(outer)
+                if outer.kind() == Kind::Try
+                    || call.function().last_child() == Some(outer) && !call.entry().discarded =>
+            {
+                call.callable() == Some(call.function())
+                    && self.fails_on_error(call.function(), depth - 1)
+            }
+            _ => false,
+        };
+        function.name() == "main" || depth > 0 && self.index.uses(function.name()).all(ends)
     }
 }
 
@@ -38,12 +57,21 @@ impl<'a> Plan<'a, '_> {
             let has_run = analysis.has_run(at);
             let cause = if has_run { DoubtCause::Library } else { DoubtCause::NeverRan };
             match kind {
+                EventKind::Leaves => {}
+                EventKind::Output | EventKind::HiddenState if !self.is_work(at) => {}
                 EventKind::Opens { .. } if !writes_files => {}
                 EventKind::Opens { is_fixed: false, .. } if has_run => {
                     self.assume(AssumptionKind::FileNamesDiffer, [callee(at)], at.node)
                 }
                 EventKind::Foreign if tried.contains(&callee(at)) => {
                     self.assume(AssumptionKind::NoLibraryState, [callee(at)], at.node)
+                }
+                _ if self.vouches_for_call(kind, at) => {}
+                EventKind::HiddenState
+                    if has_run && library_draw(at).is_some() && self.stages.is_none() =>
+                {
+                    self.split_generator(callee(at), at)?;
+                    self.draws.push(at.node);
                 }
                 EventKind::Output
                 | EventKind::HiddenState
@@ -107,6 +135,13 @@ impl<'a> Plan<'a, '_> {
             .collect();
         match (attempt, code.chain_exit()) {
             (None, None) => {}
+            (Some(attempt), None) if self.stages.is_some() || !self.in_order.is_empty() => {
+                if !self.analysis.fails_on_error(code.node.function(), MOST_CALLERS) {
+                    let obstacle = Obstacle::Exit { word: "?".into(), line: attempt.line() };
+                    return Err(Blocked { obstacle, at: Vec::new() });
+                }
+                self.assume(AssumptionKind::NoFailure, [], attempt)
+            }
             _ if written.is_empty() && self.in_order.is_empty() => {}
             (_, Some((line, word))) if word != "try_for_each" => {
                 return Err(Blocked { obstacle: Obstacle::Exit { word, line }, at: Vec::new() });
@@ -134,7 +169,10 @@ impl<'a> Plan<'a, '_> {
             && at.outermost() == at.node;
         let is_gathered =
             at.is_in(FrameKind::Header) && matches!(self.advance, crate::Advance::Sequential(_));
-        if at.is_in(FrameKind::Implied) || (at.node.is_rust() && !is_deferrable && !is_gathered) {
+        if at.is_in(FrameKind::Implied)
+            || !self.is_work(at)
+            || (at.node.is_rust() && !is_deferrable && !is_gathered)
+        {
             return Err(blocked(cause, at));
         }
         self.in_order.push((at.clone(), doubt(cause, at.node)));
@@ -143,6 +181,9 @@ impl<'a> Plan<'a, '_> {
 
     /// Later iterations have run by the time that the exception goes on, so nothing may look at what they wrote.
     fn carry_exception(&mut self, at: &Situation<'a>) -> Result<(), Blocked<'a>> {
+        if self.stages.is_some() {
+            return Err(blocked(DoubtCause::Throws, at));
+        }
         let site = self.analysis.code.node;
         let written: Vec<_> =
             self.objects.iter().filter(|object| object.role != Role::Counter).collect();

@@ -9,8 +9,13 @@ mod advance;
 mod chains;
 mod events;
 pub mod evidence;
+mod exits;
 mod findings;
+mod forks;
+mod generators;
 mod guards;
+mod guidance;
+mod lifetimes;
 mod matching;
 mod objects;
 mod origins;
@@ -18,6 +23,8 @@ mod overlap;
 mod remedies;
 mod roles;
 mod rows;
+mod sizes;
+mod stages;
 mod subscripts;
 mod updates;
 
@@ -29,12 +36,18 @@ use advisor_source::{Index, SiteCode};
 pub use advance::Advance;
 pub use chains::Accumulator;
 use evidence::Evidence;
+pub use exits::Exit;
 pub use findings::{Finding, MOST_STACK_ELEMENTS, dimensions, fits_on_stack};
+pub use forks::Fork;
+pub use generators::{is_standard_generator, library_draw};
 pub use guards::conjunction;
+pub use guidance::Guidance;
 use matching::Match;
 pub use objects::Object;
 pub use roles::Role;
 pub use rows::{Column, Rows};
+pub use sizes::Size;
+pub use stages::Stages;
 
 /// A loop of a program, with what its trace saw.
 #[derive(Clone, Copy)]
@@ -43,25 +56,27 @@ pub struct Target<'a> {
     pub file: &'a std::path::Path,
     pub code: &'a advisor_source::Loop,
     pub evidence: &'a Evidence,
+    pub guidance: &'a Guidance,
 }
 
 impl Target<'_> {
-    /// Gives `take` the loop's plan: in a template, that of each of its uses.
+    /// Gives `take` the loop's analysis: in a template, that of each of its uses.
+    pub fn with_analyses<T: Send>(
+        self,
+        take: impl Fn(&Analysis) -> Result<T, Obstacle> + Sync,
+    ) -> Result<Vec<T>, Obstacle> {
+        let analyse =
+            |node| take(&Analysis::new(SiteCode::of_loop(node), self.index, self.evidence));
+        let loops = || self.index.loops_at(self.file, self.code.start, self.code.end);
+        advisor_source::on_parser_stack(|| Ok(loops().into_iter().map(analyse).collect()))
+            .unwrap_or(Err(Obstacle::Form))
+    }
+
     pub fn with_plans<T: Send>(
         self,
         take: impl Fn(&Plan) -> Result<T, Obstacle> + Sync,
     ) -> Result<Vec<T>, Obstacle> {
-        let plan =
-            |node| take(&Analysis::new(SiteCode::of_loop(node), self.index, self.evidence).plan()?);
-        let all = || {
-            Ok(self
-                .index
-                .loops_at(self.file, self.code.start, self.code.end)
-                .into_iter()
-                .map(plan)
-                .collect())
-        };
-        advisor_source::on_parser_stack(all).unwrap_or(Err(Obstacle::Form))
+        self.with_analyses(|analysis| take(&analysis.plan(self.guidance)?))
     }
 
     /// Whether the loop directly inside needs nothing that this one's plan does not give it.
@@ -70,6 +85,8 @@ impl Target<'_> {
             let needs = target.with_plans(|plan| {
                 let is_plain = plan.guards.is_empty()
                     && plan.in_order.is_empty()
+                    && plan.exits.is_empty()
+                    && plan.draws.is_empty()
                     && matches!(plan.advance, Advance::Counted { .. });
                 let objects = plan
                     .objects
@@ -106,12 +123,19 @@ pub struct Analysis<'a> {
     evidence: &'a Evidence,
     /// For each conflict, the access that it is about.
     matches: Vec<Option<Match>>,
+    by_line: rustc_hash::FxHashMap<u32, Vec<Match>>,
 }
 
 /// How a loop can run in parallel on any input.
 pub struct Plan<'a, 's> {
     pub analysis: &'s Analysis<'a>,
+    guidance: &'s Guidance,
     pub advance: Advance<'a>,
+    /// If it is split, the rest of the plan is about its work.
+    pub stages: Option<Stages<'a>>,
+    pub exits: Vec<Exit<'a>>,
+    /// The calls of the C library's generator, for which each item gets a stream.
+    pub draws: Vec<Node<'a>>,
     pub objects: Vec<Object<'a>>,
     /// The calls that must be made in the loop's order, each with the reason.
     pub in_order: Vec<(Situation<'a>, Doubt)>,
@@ -131,7 +155,8 @@ impl<'a> Analysis<'a> {
     pub fn new(code: SiteCode<'a>, index: &'a Index, evidence: &'a Evidence) -> Self {
         let ran = evidence.coverage.functions(index);
         let effects = Effects::of(&code, index, &Hints { ran: &ran });
-        let mut analysis = Self { code, index, effects, evidence, matches: Vec::new() };
+        let by_line = matching::by_line(&effects.accesses);
+        let mut analysis = Self { code, index, effects, evidence, matches: Vec::new(), by_line };
         analysis.matches =
             evidence.conflicts.iter().map(|conflict| analysis.matching(conflict)).collect();
         analysis
@@ -147,10 +172,26 @@ impl<'a> Analysis<'a> {
         !at.stack().any(|node| self.evidence.coverage.skipped(node))
     }
 
-    pub fn plan(&self) -> Result<Plan<'a, '_>, Obstacle> {
+    /// The plan that keeps the loop's body in one piece.
+    pub fn plan<'s>(&'s self, guidance: &'s Guidance) -> Result<Plan<'a, 's>, Obstacle> {
+        self.guarded_plan(guidance, None)
+    }
+
+    /// The plan that splits it, if it has serial parts that can be split off.
+    pub fn staged_plan<'s>(&'s self, guidance: &'s Guidance) -> Option<Plan<'a, 's>> {
+        let stages = Plan::new(self, guidance, Vec::new()).find_stages()?;
+        self.guarded_plan(guidance, Some(stages)).ok()
+    }
+
+    fn guarded_plan<'s>(
+        &'s self,
+        guidance: &'s Guidance,
+        stages: Option<Stages<'a>>,
+    ) -> Result<Plan<'a, 's>, Obstacle> {
         let (mut ruled_out, mut unguarded) = (Vec::new(), None);
         loop {
-            let mut plan = Plan::new(self, ruled_out.clone());
+            let mut plan =
+                Plan { stages: stages.clone(), ..Plan::new(self, guidance, ruled_out.clone()) };
             // What would block the loop or slow it down may lie behind a flag that was off.
             let (obstacle, culprits) = match plan.account() {
                 Ok(()) => (None, plan.serial_parts()),
@@ -188,12 +229,20 @@ fn blocked<'a>(cause: DoubtCause, at: &Situation<'a>) -> Blocked<'a> {
 }
 
 impl<'a, 's> Plan<'a, 's> {
-    fn new(analysis: &'s Analysis<'a>, ruled_out: Vec<advisor_source::effects::Fact>) -> Self {
+    fn new(
+        analysis: &'s Analysis<'a>,
+        guidance: &'s Guidance,
+        ruled_out: Vec<advisor_source::effects::Fact>,
+    ) -> Self {
         let (objects, in_order, guards, excluded, assumptions) = Default::default();
         let advance = analysis.advance();
         Self {
             analysis,
+            guidance,
             advance,
+            stages: None,
+            exits: Vec::new(),
+            draws: Vec::new(),
             objects,
             in_order,
             guards,
@@ -206,18 +255,24 @@ impl<'a, 's> Plan<'a, 's> {
     }
 
     fn account(&mut self) -> Result<(), Blocked<'a>> {
-        self.check_exits()?;
+        self.find_exits()?;
         self.assign_roles()?;
         self.account_for_events()?;
         self.check_header()?;
         self.account_for_errors()?;
+        self.account_for_exits()?;
+        self.assume_of_stages();
         self.separate_pointers()?;
         self.guard_conditions()
     }
 
     /// Whether this can happen while the guards hold, in an iteration that comes to its end.
     fn counts(&self, at: &Situation<'a>) -> bool {
-        !at.is_fatal && !at.facts.iter().any(|fact| self.ruled_out.contains(fact))
+        !at.is_fatal && self.is_possible(at) && !self.is_leaving(at)
+    }
+
+    fn is_possible(&self, at: &Situation<'a>) -> bool {
+        !at.facts.iter().any(|fact| self.ruled_out.contains(fact))
     }
 
     /// An access that the iterations take turns at only because two might pick the same element.
@@ -252,7 +307,10 @@ impl<'a, 's> Plan<'a, 's> {
         let first = names.next();
         let is_listed_once = matches!(
             kind,
-            AssumptionKind::NoFailure | AssumptionKind::StackDepth | AssumptionKind::NoLibraryState
+            AssumptionKind::NoFailure
+                | AssumptionKind::StackDepth
+                | AssumptionKind::NoLibraryState
+                | AssumptionKind::OtherNumbers
         );
         let is_same = |known: &Assumption| {
             known.kind == kind && (is_listed_once || known.names.first() == first.as_ref())

@@ -5,6 +5,7 @@
 
 use advisor_source::effects::{Access, Mode, Root};
 use advisor_source::tree::{Kind, Node, Shape};
+use rustc_hash::FxHashMap;
 
 use crate::evidence::{Conflict, End, Frames, Memory};
 use crate::{Analysis, Object};
@@ -26,6 +27,23 @@ fn cause(node: Node<'_>) -> Node<'_> {
     around.find(acts).unwrap_or(node)
 }
 
+fn statement<'a>(access: &Access<'a>) -> Node<'a> {
+    access.update.as_ref().map_or(cause(access.at.node), |update| update.statement)
+}
+
+/// For each line of any file, the accesses whose statements touch it. A large loop has as many
+/// conflicts as accesses, so a search through all of them would take quadratic time.
+pub(crate) fn by_line(accesses: &[Access]) -> FxHashMap<u32, Vec<Match>> {
+    let mut lines: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (at, access) in accesses.iter().enumerate() {
+        let positions = statement(access).positions();
+        for line in positions.start.line..=positions.end.line {
+            lines.entry(line).or_default().push(at);
+        }
+    }
+    lines
+}
+
 impl<'a> Analysis<'a> {
     /// How well an access fits an instruction's stack: by the calls that agree, and then by column.
     pub(crate) fn fit(
@@ -40,7 +58,7 @@ impl<'a> Analysis<'a> {
                     && (lines.start.line..=lines.end.line).contains(&position.line)
             };
         let (node, innermost) = (access.at.node, frames.first()?);
-        let statement = access.update.as_ref().map_or(cause(node), |update| update.statement);
+        let statement = statement(access);
         // Rust's operators and macros are not followed into, so their use stands for them.
         let depth = frames
             .iter()
@@ -63,8 +81,9 @@ impl<'a> Analysis<'a> {
     }
 
     fn best(&self, end: &End, is_eligible: impl Fn(&Access<'a>) -> bool) -> Option<Match> {
-        let candidates =
-            self.effects.accesses.iter().enumerate().filter(|(_, access)| is_eligible(access));
+        let near = end.frames.iter().filter_map(|(_, position)| self.by_line.get(&position.line));
+        let near = near.flatten().map(|&at| (at, &self.effects.accesses[at]));
+        let candidates = near.filter(|(_, access)| is_eligible(access));
         let fits = candidates.filter_map(|(at, access)| {
             Some((self.fit(access, &end.frames)?, access.mode.writes(), std::cmp::Reverse(at)))
         });

@@ -61,13 +61,9 @@ impl<'a> Object<'a> {
 
     /// Each update once, in the order of the code.
     pub fn updates(&self) -> Vec<&Update<'a>> {
-        let mut updates: Vec<&Update> = Vec::new();
-        for update in self.writes().filter_map(|access| access.update.as_ref()) {
-            if updates.iter().all(|known| known.statement != update.statement) {
-                updates.push(update);
-            }
-        }
-        updates
+        let mut seen = rustc_hash::FxHashSet::default();
+        let updates = self.writes().filter_map(|access| access.update.as_ref());
+        updates.filter(|update| seen.insert(update.statement)).collect()
     }
 
     /// The variable as the site knows it: for `self` and `this`, with the field.

@@ -46,6 +46,20 @@ impl<'a> Origins<'a> {
         (node.kind() == Kind::Call).then_some(node)
     }
 
+    /// Whether it can only be the start of a block from the C library's allocator.
+    pub fn is_from_malloc(&self) -> bool {
+        let is_start = |origin: &Origin| {
+            let is_librarys = |call: Node| {
+                ["malloc", "calloc", "realloc", "aligned_alloc"]
+                    .contains(&call.name().trim_start_matches("std::"))
+            };
+            !origin.has_offset && origin.block.is_ok_and(is_librarys)
+        };
+        (self.is_blurred || !self.has_unknown)
+            && !self.known.is_empty()
+            && self.known.iter().all(is_start)
+    }
+
     fn add(&mut self, block: Result<Node<'a>, &'a str>) {
         self.known.push(Origin { block, fields: Vec::new(), has_offset: false });
     }

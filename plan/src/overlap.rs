@@ -245,7 +245,7 @@ impl<'a> Plan<'a, '_> {
                         .last_field()
                         .is_some_and(|field| Some(field) == others[0].path.last_field())
                     || !is_array(&write.path);
-                if !is_settled {
+                if !is_settled && !self.trusts(write.path.text(), write.at.node) {
                     let culprit = others
                         .iter()
                         .chain(&writes)

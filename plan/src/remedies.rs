@@ -180,7 +180,8 @@ impl<'a> Analysis<'a> {
                     || (starts_elsewhere && ours.shared_with(&self.origins(&read.path)).is_some())
             })
         };
-        aliases.iter().any(is_same) || reads(conflicts).iter().any(is_aside)
+        !aliases.is_empty()
+            && (aliases.iter().any(is_same) || reads(conflicts).iter().any(is_aside))
     }
 
     /// The step of a variable that moves by the same amount in each iteration.

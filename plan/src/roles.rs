@@ -2,9 +2,10 @@
 
 use advisor_results::advise::{AssumptionKind, Doubt, DoubtCause, Obstacle};
 use advisor_source::Operator;
-use advisor_source::effects::{Access, Borrow, FrameKind, Mode, Root, Step, Written};
+use advisor_source::effects::{Access, Borrow, EventKind, FrameKind, Mode, Root, Step, Written};
 use advisor_source::tree::{Kind, Node, Shape};
 
+use crate::evidence::{Conflict, End, Memory};
 use crate::objects::objects;
 use crate::subscripts::{Apart, Conditions};
 use crate::{Advance, Analysis, Blocked, Object, Plan, blocked, doubt};
@@ -35,6 +36,8 @@ pub enum Role {
     Scratch { needs_first: bool, keeps_last: bool },
     /// It is updated under a lock or atomically, in a way that commutes, or each thread has its own.
     Synchronised,
+    /// A random generator, of which each item gets its own.
+    Generator,
     /// Anything else: the iterations must take turns at it, in their order.
     InOrder(Doubt),
 }
@@ -72,62 +75,6 @@ impl<'a> Analysis<'a> {
             && access.path.origin.is_some_and(is_in_header)
             && matches!(access.path.borrow, Borrow::Exclusive | Borrow::Shared)
     }
-
-    /// Whether the value that the loop leaves in an object may be read.
-    pub(crate) fn is_outlived(&self, object: &Object<'a>) -> bool {
-        let (site, Some(mention)) = (self.code.node, object.mention()) else { return true };
-        let is_followed = |other: &Node<'a>| {
-            other.ancestors().any(|outer| {
-                self.effects.callees.contains(&outer)
-                    && self.index.uses(&outer.resolved().symbol).all(|call| {
-                        call.is_within(site) || self.effects.callees.contains(&call.function())
-                    })
-            })
-        };
-        let is_idle = |other: Node<'a>| {
-            let test = other.parent().filter(|outer| {
-                matches!(
-                    (outer.kind(), outer.name()),
-                    (Kind::Unary, "!") | (Kind::Binary, "==" | "!=" | "&&" | "||") | (Kind::If, _)
-                )
-            });
-            let is_released = other
-                .parent()
-                .map(|outer| {
-                    if outer.kind() == Kind::Cast { outer.parent().unwrap_or(outer) } else { outer }
-                })
-                .is_some_and(|call| ["free", "std::free", "delete"].contains(&call.name()));
-            other.shape() == Shape::Pointer
-                && (test.is_some()
-                    || is_released
-                    || other.assignment().is_some()
-                    || other.ancestors().any(|outer| outer.kind() == Kind::Literal))
-        };
-        match object.path.root {
-            _ if object.is_variable()
-                && matches!(mention.shape(), Shape::Integer | Shape::Float | Shape::Pointer)
-                && !object.is_named_elsewhere(&self.code) =>
-            {
-                site.is_outlived_by(mention, self.index)
-            }
-            Root::Global(symbol) => {
-                self.index.uses(symbol).any(|other| !other.is_within(site) && !is_followed(&other))
-                    || mention.resolved().is_library
-            }
-            // Its caller has it too.
-            Root::Variable(binding)
-                if binding.parameter_index().is_some()
-                    && (!object.path.block().is_empty() || binding.shape() == Shape::Reference) =>
-            {
-                true
-            }
-            Root::Variable(_) if object.path.block().is_empty() => site
-                .later_mentions(mention)
-                .any(|other| !is_followed(&other) || other.callable() == site.callable()),
-            Root::Variable(_) => !site.mentions_outside(mention).all(is_idle),
-            _ => true,
-        }
-    }
 }
 
 impl<'a> Plan<'a, '_> {
@@ -138,11 +85,21 @@ impl<'a> Plan<'a, '_> {
                 .effects
                 .accesses
                 .iter()
-                .filter(|access| self.counts(&access.at))
+                .filter(|access| self.counts(&access.at) && (self.is_work(&access.at)))
                 .collect::<Vec<_>>(),
         );
         for object in &mut objects {
-            object.role = self.role(object)?;
+            object.role = match self.role(object) {
+                _ if self.is_handed(object) => Role::Counter,
+                Ok(Role::InOrder(_)) | Err(_) if self.vouches_for(object) => Role::Synchronised,
+                Ok(Role::InOrder(_))
+                    if analysis.is_generator(object, &analysis.conflicts_on(object)) =>
+                {
+                    self.split_generator(object.name(), &object.first_write().at)?;
+                    Role::Generator
+                }
+                role => role?,
+            };
         }
         analysis.settle_witnesses(&mut objects, |object| {
             Role::InOrder(doubt(DoubtCause::Order, object.first_write().at.node))
@@ -154,7 +111,7 @@ impl<'a> Plan<'a, '_> {
                 || (at.node.is_rust() && object.is_unchecked())
                 || object.accesses.iter().any(|access| access.at.is_in(FrameKind::Implied));
             match &object.role {
-                Role::Own | Role::Read | Role::Synchronised => {}
+                Role::Own | Role::Read | Role::Synchronised | Role::Generator => {}
                 Role::Reduced(_) if !at.node.is_rust() && object.path.root != Root::Unknown => {}
                 Role::InOrder(doubt) if is_beyond_reach => {
                     return Err(Blocked {
@@ -172,19 +129,45 @@ impl<'a> Plan<'a, '_> {
             }
         }
         self.objects = objects;
-        let unexplained =
-            analysis.evidence.conflicts.iter().zip(&analysis.matches).find(|(conflict, found)| {
+        for (conflict, _) in
+            analysis.evidence.conflicts.iter().zip(&analysis.matches).filter(|(conflict, found)| {
                 found.is_none() && conflict.is_race() && !analysis.is_settled(conflict)
-            });
-        unexplained.map_or(Ok(()), |(conflict, _)| {
-            Err(Blocked {
-                obstacle: Obstacle::Remedy { variable: analysis.unmatched_name(conflict) },
-                at: Vec::new(),
             })
-        })
+        {
+            let variable = analysis.unmatched_name(conflict);
+            if self.guidance.accepts(&variable) {
+                self.assume(AssumptionKind::Accepted, [variable], analysis.code.node);
+            } else if !self.is_explained(conflict) {
+                return Err(Blocked { obstacle: Obstacle::Remedy { variable }, at: Vec::new() });
+            }
+        }
+        Ok(())
     }
 
-    fn role(&mut self, object: &Object<'a>) -> Result<Role, Blocked<'a>> {
+    /// Whether a conflict that is about no object is in a call that is planned for.
+    fn is_explained(&self, conflict: &Conflict) -> bool {
+        let (analysis, site) = (self.analysis, self.analysis.code.node);
+        let is_at = |end: &End, node: Node<'a>| {
+            let lines = node.line()..=node.positions().end.line;
+            (end.frames.iter())
+                .any(|(file, at)| file == node.file.path() && lines.contains(&at.line))
+        };
+        let is_in = |parts: &[Node<'a>]| {
+            conflict.ends().iter().all(|(end, _)| parts.iter().any(|&part| is_at(end, part)))
+        };
+        let calls =
+            analysis.effects.events.iter().filter(|event| event.kind == EventKind::HiddenState);
+        let is_librarys = matches!(conflict.memory, Memory::LibraryState(_) | Memory::OpenFile(_));
+        let header = site.children().filter(|&part| Some(part) != site.loop_body());
+        is_librarys && is_in(&calls.map(|event| event.at.node).collect::<Vec<_>>())
+            || self.stages.as_ref().is_some_and(|stages| {
+                let feed: Vec<_> =
+                    header.chain(stages.feed.clone()).chain(stages.steps.clone()).collect();
+                is_in(&feed) || stages.hoisted.is_none() && is_in(&stages.tail)
+            })
+    }
+
+    pub(crate) fn role(&mut self, object: &Object<'a>) -> Result<Role, Blocked<'a>> {
         let (analysis, first) = (self.analysis, object.first_write());
         let conflicts = analysis.conflicts_on(object);
         let has_race = conflicts.iter().any(|conflict| conflict.is_race());
@@ -365,12 +348,10 @@ impl<'a> Plan<'a, '_> {
             || object
                 .mention()
                 .is_some_and(|mention| mention.is_rust() && mention.name() == "self");
+        let mut spans = object.writes().flat_map(|write| &write.path.steps).filter_map(Step::span);
         let is_output = keeps_last
-            && object
-                .writes()
-                .flat_map(|write| &write.path.steps)
-                .filter_map(Step::span)
-                .any(|span| span.first.has(advisor_source::effects::ITERATION));
+            && (spans.any(|span| span.first.has(advisor_source::effects::ITERATION))
+                || object.is_element() && reads().next().is_none());
         if is_output
             || (written == Written::No && !is_restored)
             || (keeps_last && !is_always_written && !is_lent && !object.is_unchecked())
@@ -439,6 +420,8 @@ impl<'a> Plan<'a, '_> {
             !object.accesses.iter().any(|access| is_deferred(&access.at))
                 || object.accesses.iter().all(|access| is_deferred(&access.at) || is_shape(access))
         };
-        self.objects.iter().all(is_whole) && !self.in_order.iter().any(|(at, _)| is_deferred(at))
+        self.leaves_work(statements, values)
+            && self.objects.iter().all(is_whole)
+            && !self.in_order.iter().any(|(at, _)| is_deferred(at))
     }
 }

@@ -29,6 +29,19 @@ pub(crate) struct Cargo<'a> {
     is_unlocked: bool,
 }
 
+/// How long cargo's last messages may take to be passed on.
+const LAST_WORDS: std::time::Duration = std::time::Duration::from_secs(1);
+
+/// Passes on what cargo says, but for its line about the stand-in that it runs in place of the program.
+fn relay(messages: std::io::PipeReader, _until_dropped: std::sync::mpsc::Sender<()>) {
+    use std::io::{BufRead, Write};
+    for line in std::io::BufReader::new(messages).split(b'\n').map_while(Result::ok) {
+        if !String::from_utf8_lossy(&line).contains(LAUNCH_WORD) {
+            let _ = std::io::stderr().write_all(&[&line[..], b"\n"].concat());
+        }
+    }
+}
+
 impl<'a> Cargo<'a> {
     pub fn recognise(words: &'a [OsString]) -> Option<Self> {
         if Path::new(words.first()?).file_name()? != "cargo" {
@@ -60,7 +73,13 @@ impl<'a> Cargo<'a> {
         lock.lock()?;
         let mut command = self.command(target_dir)?;
         command.envs(env.iter().cloned());
+        let (reader, writer) = std::io::pipe()?;
+        command.stderr(writer);
+        // It is not joined, since a server that the build starts may keep the pipe open.
+        let (relayed, has_relayed) = std::sync::mpsc::channel::<()>();
+        std::thread::spawn(move || relay(reader, relayed));
         let (status, logged) = record(command, &target_dir.join("advisor-log"))?;
+        let _ = has_relayed.recv_timeout(LAST_WORDS);
         let (launches, commands): (Vec<_>, Vec<_>) = logged
             .into_iter()
             .partition(|logged| matches!(recognise(&logged.words), Some((Tool::Launch, _))));

@@ -1,7 +1,7 @@
 //! The failures that callers tell apart.
 
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The program could not be started.
 #[derive(Debug, thiserror::Error)]
@@ -55,4 +55,29 @@ pub struct BuildFailed {
     pub command: String,
     /// What the tool printed.
     pub output: String,
+}
+
+impl BuildFailed {
+    /// Each type that rustc would not let threads use, with the trait that it lacks, its file and its line.
+    pub fn unshared_types(&self) -> Vec<(String, &'static str, &Path, u32)> {
+        fn complaint(error: &str) -> Option<(String, &'static str, &Path, u32)> {
+            let place = error.lines().find_map(|line| line.trim_start().strip_prefix("--> "))?;
+            let mut parts = place.rsplitn(3, ':').skip(1);
+            let (line, file) = (parts.next()?.parse().ok()?, Path::new(parts.next()?));
+            let lacks =
+                [("` cannot be shared between", "Sync"), ("` cannot be sent between", "Send")]
+                    .into_iter()
+                    .find_map(|(words, needs)| {
+                        Some((error.split_once(words)?.0.rsplit_once('`')?.1, needs))
+                    });
+            // A method that rayon has only for items that can cross threads names them in a list.
+            let listed = || {
+                [(": Sync`", "Sync"), (": Send`", "Send")].into_iter().find_map(|(words, needs)| {
+                    Some((error.split_once(words)?.0.rsplit_once('`')?.1, needs))
+                })
+            };
+            lacks.or_else(listed).map(|(name, needs)| (name.to_owned(), needs, file, line))
+        }
+        self.output.split("error[").skip(1).filter_map(complaint).collect()
+    }
 }

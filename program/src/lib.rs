@@ -5,6 +5,7 @@
 //! which logs each compiler, archiver and linker. A variant replays the commands that its edits
 //! affect, with their outputs under the project folder.
 
+mod build_files;
 mod cache;
 mod cargo;
 mod copies;
@@ -36,5 +37,5 @@ pub use run::{
 };
 pub use scratch::{Scratch, temp_dir, temp_dir_even_if_full};
 pub use steps::CompiledUnit;
-pub use threaded::{OPENMP_FLAG, Threading, use_threads};
+pub use threaded::{OPENMP_FLAG, Threading, on_one_thread, use_threads};
 pub use variant::{Preprocessed, Variant};

@@ -145,6 +145,14 @@ impl Program {
         }
     }
 
+    /// The user's Makefile or `CMakeLists.txt` with OpenMP turned on, where that change is plain.
+    pub fn build_file_with_openmp(
+        &self,
+        languages: &[advisor_results::Language],
+    ) -> Option<(PathBuf, Vec<u8>)> {
+        crate::build_files::with_openmp(self.build.as_deref()?, languages)
+    }
+
     /// Rebuilds what `variant` affects. Fails with [`crate::BuildFailed`] if a tool rejects it.
     pub fn build_variant(&self, variant: &Variant) -> Result<Built> {
         self.ensure_rebuildable()?;

@@ -36,6 +36,15 @@ pub fn use_threads(command: &mut Command, threads: u32, cores: u32) {
     }
 }
 
+/// The same build, which runs on one thread.
+pub fn on_one_thread(built: &crate::Built) -> crate::Built {
+    let mut alone = built.clone();
+    for launch in &mut alone.launches {
+        launch.env.extend(["RAYON_NUM_THREADS=1", "OMP_NUM_THREADS=1"].map(OsString::from));
+    }
+    alone
+}
+
 impl CompiledUnit {
     pub fn threading(&self) -> Threading {
         if self.language != Language::Rust {

@@ -22,6 +22,9 @@ pub struct Advice {
     pub patch: Option<Patch>,
     #[serde(default)]
     pub was_interrupted: bool,
+    /// Those of the user's options that a next run needs too.
+    #[serde(default)]
+    pub options: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,6 +50,24 @@ pub struct Loop {
     pub guards: Vec<String>,
     #[serde(default)]
     pub attempts: Vec<Attempt>,
+    /// The public items whose declarations the patch changes.
+    #[serde(default)]
+    pub interface_changes: Vec<String>,
+    /// The index of the nearest loop that it runs inside.
+    #[serde(default)]
+    pub within: Option<usize>,
+    #[serde(default)]
+    pub way_on: Option<WayOn>,
+}
+
+/// The options with which a loop would be rewritten.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WayOn {
+    pub splits_generator: bool,
+    pub trusts: bool,
+    pub accepts: Vec<String>,
+    /// What that rewrite would take for granted.
+    pub assumptions: Vec<Assumption>,
 }
 
 /// Something that held in the trace, and that the source shows no way to break.
@@ -75,6 +96,13 @@ pub enum AssumptionKind {
     NotNegative,
     StackDepth,
     UnusedAfterError,
+    RunsPastExit,
+    ReadsAhead,
+    /// The user has allowed a random stream for each item.
+    OtherNumbers,
+    /// These two rest on the user's word alone.
+    Trusted,
+    Accepted,
 }
 
 /// What became of a loop.
@@ -124,6 +152,10 @@ pub enum Obstacle {
     },
     /// Its elements are written, and cannot be divided among the tasks.
     Subscript {
+        variable: String,
+    },
+    /// All iterations draw from this random generator.
+    Generator {
         variable: String,
     },
     Doubt(Doubt),
@@ -184,6 +216,10 @@ pub enum DoubtCause {
 }
 
 impl Loop {
+    pub fn is_patched(&self) -> bool {
+        matches!(self.outcome, Outcome::Patched { .. })
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.trace.as_ref().map_or(Verdict::Unknown, |site| site.verdict)
     }
@@ -202,6 +238,7 @@ impl Advice {
                 self.timings.get(run).is_some_and(|run| site < run.sites.len())
             };
             found.timing.is_none_or(is_timed)
+                && found.within.is_none_or(|outer| outer < self.loops.len())
                 && match found.outcome {
                     Outcome::Inside(other) | Outcome::Around(other) => other < self.loops.len(),
                     _ => true,

@@ -25,6 +25,10 @@ impl Splices {
         self.0.extend(new);
     }
 
+    pub fn inserts(&self, at: usize, start: &str) -> bool {
+        self.0.iter().any(|(span, text)| *span == (at..at) && text.starts_with(start))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -80,6 +84,13 @@ impl Splices {
         }
     }
 
+    /// Indents the new lines of the changes inside `span`.
+    pub fn indent_own(&mut self, span: Range<usize>, by: &str) {
+        for (_, text) in self.0.iter_mut().filter(|(part, _)| span.contains(&part.start)) {
+            *text = text.replace('\n', &format!("\n{by}"));
+        }
+    }
+
     /// Removes a statement, with its lines if it has them to itself.
     pub fn remove(&mut self, statement: Node) {
         let (file, span) = (statement.file, statement.full_span());
@@ -123,6 +134,64 @@ pub(super) fn has_word(text: &str, word: &str) -> bool {
 pub(super) fn line_end(file: &SourceFile, offset: usize) -> usize {
     let line = file.line_span(file.position(offset).line);
     line.end - file.bytes[line].iter().rev().take_while(|byte| b"\r\n".contains(byte)).count()
+}
+
+/// The lines of some code, without the indentation that it had.
+pub(super) fn relative_lines<'t>(text: &'t str, indent: &'t str) -> impl Iterator<Item = String> {
+    text.trim_start().lines().map(move |line| line.strip_prefix(indent).unwrap_or(line).to_owned())
+}
+
+/// The lines of a branch's statements, but for its last if that is given.
+pub(super) fn lines_without(branch: Node, last: Option<Node>) -> Vec<String> {
+    let all: Vec<_> =
+        if branch.kind() == Kind::Block { branch.children().collect() } else { vec![branch] };
+    let kept = all.into_iter().filter(|&statement| Some(statement) != last);
+    let lines = |statement: Node| {
+        let mut text = statement.file.text(statement.full_span());
+        text.extend((!text.ends_with([';', '}'])).then_some(';'));
+        relative_lines(&text, &statement.line_indent()).collect::<Vec<_>>()
+    };
+    kept.flat_map(lines).collect()
+}
+
+/// The C or C++ declaration of a variable that can be assigned, and has this node's type.
+pub(super) fn declaration(like: Node, name: &str) -> String {
+    let written = like.type_name().replace("std::basic_string<char>", "std::string");
+    let written =
+        written.trim_end_matches("restrict").trim_end_matches("const").trim_end_matches("__");
+    let written =
+        if written.contains('*') { written } else { written.trim_start_matches("const ") };
+    let at =
+        written.find(")[").or(written.find(")(")).or(written.find('[')).unwrap_or(written.len());
+    let (start, rest) = written.split_at(at);
+    format!("{start}{}{name}{rest}", if start.ends_with('*') { "" } else { " " })
+}
+
+/// Where a C or C++ definition can go that this node needs: after the `#include`s that always count.
+pub(super) fn file_top(node: Node) -> usize {
+    let (file, mut depth) = (node.file, 0_usize);
+    let mut best = (usize::MAX, advisor_source::byte_order_mark_len(&file.bytes));
+    for line in 1..node.function().line() {
+        let text = file.line(line).replace([' ', '\t'], "");
+        depth += usize::from(text.starts_with("#if"));
+        depth -= usize::from(text.starts_with("#endif")).min(depth);
+        let is_include =
+            text.starts_with("#include") || text.starts_with("#endif") && best.0 != usize::MAX;
+        if is_include && depth <= best.0 && (text.starts_with("#include") || depth < best.0) {
+            best = (depth, file.line_span(line).end);
+        }
+    }
+    best.1
+}
+
+/// Includes a header of the C library, unless this node's file does.
+pub(super) fn include(node: Node, header: &str, splices: &mut Splices) {
+    let text = node.file.text(0..node.function().start());
+    if !text.contains(&format!("<{header}>")) {
+        let mut line = Splices::default();
+        line.insert(file_top(node), format!("#include <{header}>\n"));
+        splices.merge(&line);
+    }
 }
 
 /// How a node is laid out in its file.

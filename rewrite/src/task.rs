@@ -45,7 +45,8 @@ impl<'t, 'a> Task<'t, 'a> {
             plan,
             node: code.node,
             body: code.body().unwrap_or(code.node),
-            counter: counter_of(code.node),
+            counter: counter_of(code.node)
+                .or(plan.counted_while().map(|count| count.stride.variable)),
         }
     }
 
@@ -57,6 +58,12 @@ impl<'t, 'a> Task<'t, 'a> {
     pub fn owns(&self, mention: Node<'a>) -> bool {
         mention.local().is_some_and(|binding| binding.is_within(self.node))
             || self.counter.is_some_and(|counter| mention.names(counter))
+            || self
+                .plan
+                .stages
+                .iter()
+                .flat_map(|stages| &stages.handed)
+                .any(|&name| mention.names(name))
     }
 
     pub fn has_sequential_items(&self) -> bool {
@@ -75,16 +82,27 @@ impl<'t, 'a> Task<'t, 'a> {
         all.into_iter().filter(|skip| !self.is_excluded(*skip)).collect()
     }
 
-    /// Whether the plan's guards keep this from running.
+    /// Whether this code of a Rust loop is no part of its tasks: it runs in order, or a guard rules it out.
     pub fn is_excluded(&self, node: Node<'a>) -> bool {
-        self.node.is_rust() && self.plan.excluded.iter().any(|&branch| node.is_within(branch))
+        let branches = self.plan.exits.iter().map(|exit| &exit.branch).chain(&self.plan.excluded);
+        self.node.is_rust()
+            && (branches.into_iter().any(|&branch| node.is_within(branch))
+                || self.plan.stages.as_ref().is_some_and(|stages| !stages.works(node)))
     }
 
     /// A rewrite of the loop's own file, with what the plan rests on.
     pub fn rewrite(&self, form: String, splices: Splices) -> Rewrite {
         let (guards, assumptions) = (self.plan.guards.clone(), self.plan.assumptions.clone());
         let splices = [(self.file().path().to_owned(), splices)].into();
-        Rewrite { form, approach: 0, reordered_bits: None, guards, assumptions, splices }
+        Rewrite {
+            form,
+            approach: 0,
+            reordered_bits: None,
+            guards,
+            assumptions,
+            interface_changes: Vec::new(),
+            splices,
+        }
     }
 
     /// A name like `wish` that nothing near the loop has.

@@ -11,11 +11,11 @@ use crate::file::{on_parser_stack, read};
 use crate::tree::{Kind, Node, NodeId};
 use crate::{Position, SourceFile, Unit};
 
-/// Words without which a Rust package cannot keep state or print behind a shared reference.
+/// Words without which Rust code cannot keep state or print behind a shared reference.
 #[rustfmt::skip]
 const STATE_WORDS: &[&str] = &[
     "Mutex", "RwLock", "UnsafeCell", "thread_local", "mpsc", "println", "eprintln", "print", "eprint", "stdout",
-    "stderr", "stdin", "File", "fetch_add", "compare_exchange", "extern",
+    "stderr", "stdin", "File", "fetch_add", "compare_exchange", "lock", "libc",
 ];
 
 /// What an index is made from.
@@ -31,8 +31,9 @@ pub struct Inputs {
 #[derive(Debug)]
 pub struct Package {
     pub name: String,
-    pub may_keep_state: bool,
     functions: HashSet<String>,
+    /// Those that name something with state, or a function that does.
+    stateful: HashSet<String>,
 }
 
 type Address = (usize, NodeId);
@@ -80,33 +81,56 @@ fn is_restless_member(node: Node) -> bool {
 }
 
 impl Package {
+    /// Each word belongs to the function, macro, struct or static that was declared last before it.
     fn read(name: &str, files: &[PathBuf]) -> Self {
-        let mut package =
-            Self { name: name.to_owned(), may_keep_state: false, functions: HashSet::new() };
+        let (mut functions, mut stateful) = (HashSet::new(), HashSet::new());
+        let mut users: HashMap<String, HashSet<String>> = HashMap::new();
         for bytes in files.iter().filter_map(|file| read(file).ok()) {
             let text = String::from_utf8_lossy(&bytes);
             let code = text
                 .lines()
                 .take_while(|line| !line.starts_with("#[cfg(test)]"))
-                .filter(|line| !line.trim_start().starts_with("//"));
-            let words =
-                code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
-            let mut last = "";
+                .filter(|line| !line.trim_start().starts_with("//") && !line.starts_with("use "));
+            let words = code.flat_map(|line| {
+                line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '\'')
+            });
+            let (mut last, mut owner, mut is_static, mut is_foreign) = ("", "", false, false);
             for word in words.filter(|word| !word.is_empty()) {
-                if ["fn", "macro_rules", "struct"].contains(&last) {
-                    package.functions.insert(word.to_owned());
+                let is_declared = ["fn", "macro_rules", "struct", "static"].contains(&last);
+                if is_declared || last == "mut" && owner == "mut" {
+                    (owner, is_static) =
+                        (word, last != "fn" && last != "macro_rules" && last != "struct");
+                    functions.insert(word.to_owned());
                 }
-                package.may_keep_state |= match (last, word) {
-                    // `extern "C" fn` only defines a function.
-                    ("extern", _) => !["crate", "C", "fn"].contains(&word),
-                    ("C", _) => word != "fn",
-                    ("static", "mut") => true,
-                    _ => word != "extern" && STATE_WORDS.contains(&word),
-                };
+                // `extern "C" fn` only defines a function, where a block declares those of a library.
+                is_foreign |= (last, word) == ("C", "pub")
+                    || last == "extern" && !["crate", "C", "fn"].contains(&word)
+                    || last == "C" && word != "fn";
+                let is_cell = ["Cell", "Atomic", "Lock"].iter().any(|part| word.contains(part));
+                if is_foreign
+                    || STATE_WORDS.contains(&word)
+                    || is_static && (is_cell || last == "mut")
+                {
+                    stateful.insert(owner.to_owned());
+                }
+                match users.get_mut(word) {
+                    Some(known) if known.contains(owner) => {}
+                    _ => drop(users.entry(word.to_owned()).or_default().insert(owner.to_owned())),
+                }
                 last = word;
             }
         }
-        package
+        let mut pending: Vec<_> = stateful.iter().cloned().collect();
+        while let Some(used) = pending.pop() {
+            let callers = users.remove(&used).unwrap_or_default();
+            pending.extend(callers.into_iter().filter(|caller| stateful.insert(caller.clone())));
+        }
+        Self { name: name.to_owned(), functions, stateful }
+    }
+
+    /// Whether a function or a macro of this name may keep state, or print.
+    pub fn may_keep_state(&self, function: &str) -> bool {
+        self.stateful.contains(function)
     }
 }
 

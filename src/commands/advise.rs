@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use advisor_advise::{Options, Stage};
+use advisor_advise::{Options, Stage, UsersWord};
 use advisor_program::{LoopChoice, Program};
 use advisor_report::advise::Report;
 use advisor_report::text::{counted, printable, short_path};
@@ -27,6 +27,15 @@ pub struct Args {
     /// Consider only this loop (repeatable)
     #[arg(long = "loop", value_name = "FILE:LINE[:COLUMN]")]
     loops: Vec<LoopChoice>,
+    /// Vouch for this loop: patch it whatever could not be seen or proven (repeatable)
+    #[arg(long, value_name = "FILE:LINE[:COLUMN]")]
+    trust: Vec<LoopChoice>,
+    /// Vouch that the conflicts on this variable do no harm (repeatable)
+    #[arg(long, value_name = "[SITE:]VARIABLE")]
+    accept: Vec<String>,
+    /// Allow a random stream for each item, which changes the numbers that are drawn
+    #[arg(long)]
+    split_generator: bool,
     #[command(flatten)]
     comparing: Comparing,
     #[command(flatten)]
@@ -74,6 +83,11 @@ pub fn run(args: Args) -> Result<i32> {
     let project_dir = common.project().create()?;
     let options = Options {
         loops: args.loops,
+        word: UsersWord {
+            trusted: args.trust,
+            accepted: args.accept,
+            splits_generator: args.split_generator,
+        },
         checks,
         repeating: args.repeats.into(),
         trace_args: args.trace_args.map(|text| split("--trace-args", &text)).transpose()?,
@@ -91,7 +105,7 @@ pub fn run(args: Args) -> Result<i32> {
     let advised = advisor_advise::advise(&program, &options, &|stage, left| {
         announce(&invocation, stage, left)
     })?;
-    let found = advised.advice;
+    let found = Advice { options: lasting_options(), ..advised.advice };
     let record = Record {
         invocation,
         program_exit: advised.program_exit,
@@ -108,6 +122,34 @@ pub fn run(args: Args) -> Result<i32> {
         apply(&found)?;
     }
     Ok(status)
+}
+
+/// The options on this command line that say how to advise, as they were typed.
+fn lasting_options() -> Vec<String> {
+    const WITH_VALUE: [&str; 11] = [
+        "--loop",
+        "--trust",
+        "--accept",
+        "--check",
+        "--check-file",
+        "--ignore-lines",
+        "--also",
+        "--reset",
+        "--trace-args",
+        "--threads",
+        "--project-dir",
+    ];
+    let words: Vec<_> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .take_while(|word| word != "--")
+        .collect();
+    let is_lasting = |at: &usize| {
+        let name = words[*at].split('=').next().unwrap_or_default();
+        WITH_VALUE.contains(&name)
+            || WITH_VALUE.contains(&words[at - 1].as_str())
+            || ["--split-generator", "--in-place"].contains(&name)
+    };
+    (1..words.len()).filter(is_lasting).map(|at| words[at].clone()).collect()
 }
 
 fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
@@ -130,6 +172,9 @@ fn announce(invocation: &Invocation, stage: Stage, left: Option<Duration>) {
             limit.as_secs_f64().ceil()
         ),
         Stage::Probing => "Checking which lines the full-size run reaches".into(),
+        Stage::TryingTogether { loops } => {
+            format!("Building, checking and timing {} together", counted(loops as u64, "small loop"))
+        }
         Stage::Trying { file, line } => format!(
             "Building, checking and timing {}:{line} in parallel",
             printable(short_path(invocation, file))

@@ -8,6 +8,7 @@ mod handover;
 mod harm;
 mod retries;
 mod sampling;
+mod shapes;
 #[path = "../support/mod.rs"]
 mod support;
 mod tutorial;

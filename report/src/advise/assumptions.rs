@@ -21,6 +21,12 @@ pub fn assumption_message(assumption: &Assumption) -> String {
         AssumptionKind::NoNan => format!("no NaN is compared with {first}"),
         AssumptionKind::NotNegative => format!("{first} starts below its modulus, and its terms are not negative and do not overflow it"),
         AssumptionKind::StackDepth => format!("the recursion of {all} fits in a thread's stack"),
+        AssumptionKind::RunsPastExit => "iterations after the one that leaves the loop can run without failing".into(),
+        AssumptionKind::ReadsAhead => "its input does not wait for its output, since it now reads ahead".into(),
+        AssumptionKind::OtherNumbers => format!("other random numbers will do, as --split-generator says: each item has its own stream of {all}"),
+        AssumptionKind::Trusted if names.is_empty() => "the code that Advisor could not see or follow is safe, on your word (--trust)".into(),
+        AssumptionKind::Trusted => format!("{all} is safe here, which Advisor could not prove, on your word (--trust)"),
+        AssumptionKind::Accepted => format!("the conflict on {all} does no harm, on your word (--accept)"),
         AssumptionKind::UnusedAfterError if names.is_empty() => "iterations after one that throws do no harm by running".into(),
         AssumptionKind::UnusedAfterError => format!("after an error nothing reads {all}, which later iterations may have changed"),
     }

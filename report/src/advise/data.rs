@@ -48,6 +48,7 @@ impl Report<'_> {
                 "outcome": outcome_name(&found.outcome),
                 "reason": steps.as_ref().map_or_else(|| self.reason(found), |steps| steps.why.clone()),
                 "guards": found.guards,
+                "interface_changes": found.interface_changes,
                 "assumptions": found.assumptions.iter().map(|assumption| json!({
                     "kind": assumption.kind,
                     "message": super::assumption_message(assumption),
@@ -66,6 +67,13 @@ impl Report<'_> {
         let body = json!({
             "threads": self.found.threads,
             "loops": self.loops().collect::<Vec<_>>(),
+            "next_step": self.lead().map(|lead| json!({
+                "file": lead.found.file,
+                "line": lead.found.line,
+                "obstacles": lead.obstacles,
+                "message": lead.next,
+                "command": lead.command,
+            })),
             "patch": patch.map(|patch| &patch.path),
             "build_flags": patch.map_or(&[][..], |patch| &patch.build_flags),
             "predicted_speedup": patch.map(|patch| patch.predicted_speedup),

@@ -2,6 +2,7 @@
 
 mod assumptions;
 mod data;
+mod lead;
 pub(crate) mod patch;
 mod text;
 pub mod words;
@@ -11,6 +12,7 @@ use advisor_results::advise::{Advice, Loop};
 use advisor_results::suitability::{Combined, Site};
 use anyhow::{Result, ensure};
 pub use assumptions::assumption_message;
+pub use lead::Lead;
 
 pub struct Report<'a> {
     pub record: &'a Record,

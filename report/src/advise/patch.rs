@@ -63,7 +63,15 @@ impl Report<'_> {
     /// What the build needs besides the patch.
     pub fn flags_note(patch: &Patch) -> Option<String> {
         let flags = patch.build_flags.join(" ");
-        (!flags.is_empty()).then(|| format!("Add {flags} to the build, for compiling and linking. Without it the pragmas do nothing."))
+        let is_build_file = |path: &&String| {
+            path.to_lowercase().contains("makefile")
+                || path.ends_with(".mk")
+                || path.ends_with("CMakeLists.txt")
+        };
+        (!flags.is_empty()).then(|| match patch.files.iter().map(|file| &file.path).find(is_build_file) {
+            Some(path) => format!("It turns on {flags} in {path}. Advisor's own builds got that flag directly, so rebuild everything."),
+            None => format!("Add {flags} to the build, for compiling and linking. Without it the pragmas do nothing."),
+        })
     }
 }
 
@@ -73,11 +81,11 @@ pub(super) fn unchecked_clause(evidence: &Evidence) -> &'static str {
 }
 
 /// The first few of `files`, and how many more there are.
-fn some_of(files: &[String]) -> Vec<String> {
+pub(super) fn some_of(files: &[String], noun: &str) -> Vec<String> {
     match files.len() {
         ..=NAMED_FILES => files.to_vec(),
         count => {
-            let rest = counted((count - NAMED_FILES + 1) as u64, "more file");
+            let rest = counted((count - NAMED_FILES + 1) as u64, &format!("more {noun}"));
             [&files[..NAMED_FILES - 1], &[rest]].concat()
         }
     }
@@ -89,19 +97,21 @@ fn quoted(texts: &[String]) -> Option<String> {
 }
 
 /// What the patched program was compared on, and what was left out.
-pub(crate) fn comparisons(evidence: &Evidence) -> Vec<String> {
+pub(crate) fn comparisons(evidence: &Evidence, has_own_streams: bool) -> Vec<String> {
     let mut compared = vec!["exit status".to_owned()];
     compared.extend(evidence.compared_stdout.then(|| "standard output".to_owned()));
-    compared.extend(some_of(&evidence.files));
+    compared.extend(some_of(&evidence.files, "file"));
     let threads: Vec<_> = evidence.thread_counts.iter().map(u32::to_string).collect();
     let passed =
         evidence.check.as_ref().map(|check| format!(", and passed `{check}`")).unwrap_or_default();
     let mut lines = vec![format!(
-        "In {} on {} threads it gave the serial program's {}{passed}.",
+        "In {} on {} threads it gave the {} {}{passed}.",
         counted(evidence.runs.into(), "run"),
         list(&threads),
+        if has_own_streams { "same" } else { "serial program's" },
         list(&compared)
     )];
+    lines.extend(has_own_streams.then(|| "Its random numbers are new, so it was compared with itself on one thread. Check that its results are as good as the old ones.".to_owned()));
     lines.extend(
         quoted(&evidence.other_args)
             .map(|args| format!("It also matched with the arguments {args}.")),
@@ -125,7 +135,7 @@ pub(crate) fn comparisons(evidence: &Evidence) -> Vec<String> {
     if !evidence.varying_files.is_empty() {
         lines.push(format!(
             "Not compared, since they differ between serial runs: {}. With --check-file, the parts of a file that stay the same are compared.",
-            list(&some_of(&evidence.varying_files))
+            list(&some_of(&evidence.varying_files, "file"))
         ));
     }
     lines

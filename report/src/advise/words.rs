@@ -1,16 +1,18 @@
 //! The sentences of the advice, which every format lays out in its own way.
 
 use advisor_results::Language;
-use advisor_results::advise::{Doubt, DoubtCause, Failure, Loop, Obstacle, Outcome, Patch};
-use advisor_results::dependencies::{Problem, ProblemKind, Remedy, Verdict};
+use advisor_results::advise::{
+    AssumptionKind, Doubt, DoubtCause, Failure, Loop, Obstacle, Outcome, Patch,
+};
+use advisor_results::dependencies::{Cure, Remedy, Storage, Verdict};
 use advisor_results::suitability::Combined;
 
 use super::Report;
-use super::patch::{comparisons, failed, unchecked_clause};
+use super::patch::{comparisons, failed, some_of, unchecked_clause};
 use crate::dependencies::Options;
 use crate::dependencies::words::Words;
 use crate::suitability::times;
-use crate::text::{count, counted, seconds, short_path};
+use crate::text::{counted, seconds, short_path};
 
 /// A loop that takes less than this each time cannot repay waking a thread.
 const BRIEF_S: f64 = 50e-6;
@@ -37,7 +39,7 @@ impl<'a> Report<'a> {
         format!("{}:{line}", short_path(&self.record.invocation, file))
     }
 
-    fn gains(found: &Loop) -> bool {
+    pub(super) fn gains(found: &Loop) -> bool {
         found.predicted_speedup.is_some_and(|speedup| speedup >= 1.05)
     }
 
@@ -56,7 +58,8 @@ impl<'a> Report<'a> {
                 (
                     "patch",
                     format!(
-                        "threading {} makes the program {measured} as fast on {} threads (predicted: {predicted}){}",
+                        "{}threading {} makes the program {measured} as fast on {} threads (predicted: {predicted}){}",
+                        self.greater_prize().unwrap_or_default(),
                         counted(loops.count() as u64, "loop"),
                         self.found.threads,
                         unchecked_clause(&patch.evidence)
@@ -67,6 +70,13 @@ impl<'a> Report<'a> {
                 || has(|found| found.outcome == Outcome::Undecided) =>
             {
                 ("no patch", "Advisor stopped before it had one".into())
+            }
+            None if self
+                .leading_loop()
+                .and_then(|found| found.way_on.as_ref())
+                .is_some_and(|way| way.accepts.is_empty()) =>
+            {
+                ("no patch", "threads would gain here, but Advisor needs your word first".into())
             }
             None if has(|found| matches!(found.outcome, Outcome::ByHand(_))) => {
                 ("no patch", "threads would gain here, but the change must be made by hand".into())
@@ -128,7 +138,7 @@ impl<'a> Report<'a> {
                 (site.serial_s / site.instances.max(1) as f64, site.tasks / site.instances.max(1))
             }) {
                 Some((each, _)) if each < BRIEF_S => {
-                    format!("too short: it lasts {}", seconds(each))
+                    format!("too short: each run of it takes {}", seconds(each))
                 }
                 Some((_, ..2)) => "one iteration at a time".into(),
                 _ => "too little to gain".into(),
@@ -137,7 +147,7 @@ impl<'a> Report<'a> {
                 problems.clone().find(|problem| problem.cure.remedy() == Remedy::None),
                 found.verdict(),
             ) {
-                (Some(problem), Verdict::Serial) => blocker(problem),
+                (Some(problem), Verdict::Serial) => self.conflict(problem),
                 (_, Verdict::NotRun) => "the traced run did not reach it".into(),
                 _ => match found.trace.as_ref().and_then(|site| site.unobserved.first()) {
                     Some(gap) if gap.code == "limit" => {
@@ -199,14 +209,15 @@ impl<'a> Report<'a> {
         format!("`{}` ({}) {what}", doubt.code, self.place(&doubt.file, doubt.line))
     }
 
-    fn obstacle(&self, found: &Loop, obstacle: &Obstacle) -> String {
+    pub(super) fn obstacle(&self, found: &Loop, obstacle: &Obstacle) -> String {
         match obstacle {
             Obstacle::Form => "Advisor knows no parallel form for the way in which this loop advances; write it as a plain `for` over a range or a slice, and run again".into(),
             Obstacle::DormantDirective => "it has an OpenMP directive already, which does nothing until the build has -fopenmp".into(),
-            Obstacle::Exit { word, line } => format!("`{word}` on line {line} can leave it early, which a parallel loop cannot do; note the event in a variable, and act on it after the loop"),
+            Obstacle::Exit { word, line } => format!("`{word}` on line {line} can leave it early, and on threads later iterations would already have run"),
             Obstacle::Remedy { variable } => format!("Advisor cannot write the remedy for `{variable}`"),
-            Obstacle::ScratchSize { variable } => format!("each thread needs its own `{variable}`, and this function does not show its size"),
+            Obstacle::ScratchSize { variable } => format!("each thread needs its own `{variable}`, and Advisor cannot tell how to make one"),
             Obstacle::Subscript { variable } => format!("each task writes its own elements of `{variable}`, but not one element or row that its counter picks; split `{variable}` with `par_chunks_mut`, or return the values and store them afterwards"),
+            Obstacle::Generator { variable } => format!("all iterations draw from the random generator `{variable}`; --split-generator gives each its own stream, which changes the numbers"),
             Obstacle::Doubt(doubt) => self.doubt(doubt),
             Obstacle::Rejected { message } if message.contains("between threads") => format!("the compiler rejects the rewrite: {message}; use `Arc` for `Rc`, a `Mutex` or an atomic for a cell, and `+ Sync` on a `dyn` or generic type"),
             Obstacle::Rejected { message } if message.contains("omp") && message.contains("find") => format!("the compiler has no OpenMP library ({message}); install libomp-dev"),
@@ -217,26 +228,33 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn steps(&self, found: &'a Loop) -> Option<Steps<'a>> {
+    /// The remedy for each variable, with those that share one together.
+    pub(super) fn remedies(&self, found: &Loop) -> Vec<String> {
         let options = Options::default();
-        let site = found.trace.as_ref();
-        let findings = site
-            .map(|site| {
-                Words { invocation: &self.record.invocation, site, options: &options }.findings()
-            })
-            .unwrap_or_default();
-        let mut help: Vec<_> = findings
-            .iter()
-            .map(|finding| {
-                format!(
-                    "`{}` ({}): {}",
-                    finding.problem.full_name(),
-                    self.place(&finding.problem.sink.place.file, finding.problem.sink.place.line),
-                    finding.help
-                )
-            })
-            .collect();
-        help.dedup();
+        let words = |site| Words { invocation: &self.record.invocation, site, options: &options };
+        let findings = found.trace.iter().flat_map(|site| words(site).findings());
+        let mut groups: Vec<(String, Vec<String>)> = Vec::new();
+        for finding in findings {
+            let (problem, place) = (finding.problem, &finding.problem.sink.place);
+            let name =
+                format!("`{}` ({})", problem.full_name(), self.place(&place.file, place.line));
+            let is_temporary = problem.cure == (Cure::Private { keeps_last: false })
+                && problem.storage == Storage::Variable;
+            let help = if is_temporary {
+                "only a temporary: declare it inside the loop".into()
+            } else {
+                finding.help
+            };
+            match groups.iter_mut().find(|(known, _)| *known == help) {
+                Some((_, names)) => names.extend((!names.contains(&name)).then_some(name)),
+                None => groups.push((help, vec![name])),
+            }
+        }
+        groups.iter().map(|(help, names)| format!("{}: {help}", list(names))).collect()
+    }
+
+    pub fn steps(&self, found: &'a Loop) -> Option<Steps<'a>> {
+        let (site, mut help) = (found.trace.as_ref(), self.remedies(found));
         let (why, draft) = match &found.outcome {
             Outcome::ByHand(
                 obstacle @ (Obstacle::Elsewhere { draft } | Obstacle::Manifest { draft }),
@@ -279,30 +297,46 @@ impl<'a> Report<'a> {
 
     /// What the patch was checked on, and what it was not.
     pub fn assurances(&self, patch: &Patch) -> Vec<String> {
-        let mut lines = comparisons(&patch.evidence);
-        for found in
-            self.found.loops.iter().filter(|found| matches!(found.outcome, Outcome::Patched { .. }))
-        {
+        let patched: Vec<_> = self.found.loops.iter().filter(|found| found.is_patched()).collect();
+        let assumptions = || patched.iter().flat_map(|found| &found.assumptions);
+        let is_split =
+            assumptions().any(|assumption| assumption.kind == AssumptionKind::OtherNumbers);
+        let mut lines = comparisons(&patch.evidence, is_split);
+        let mut assumed: Vec<(String, Vec<String>)> = Vec::new();
+        for assumption in assumptions() {
+            let message = super::assumption_message(assumption);
+            let place = self.place(&assumption.file, assumption.line);
+            match assumed.iter_mut().find(|(known, _)| *known == message) {
+                Some((_, places)) => places.extend((!places.contains(&place)).then_some(place)),
+                None => assumed.push((message, vec![place])),
+            }
+        }
+        for found in patched.iter().filter(|found| !found.guards.is_empty()) {
             let place = self.place(&found.file, found.line);
-            if !found.guards.is_empty() {
-                lines
-                    .push(format!("{place} runs serially unless `{}`.", found.guards.join(" && ")));
-            }
-            lines.extend(found.assumptions.iter().map(|assumption| {
-                format!(
-                    "{place} assumes that {} ({}).",
-                    super::assumption_message(assumption),
-                    self.place(&assumption.file, assumption.line)
-                )
-            }));
-            if let Some((site, timed)) =
-                found.trace.as_ref().filter(|site| site.truncated).zip(self.timed(found))
-            {
-                lines.push(format!(
-                    "Tracing's limit of {} cut {} after {} of {}. For the rest, the verdict rests on the loop's source.",
-                    seconds(self.found.trace_limit_s), self.place(&found.file, found.line), count(site.tasks), counted(timed.tasks, "task")
-                ));
-            }
+            lines.push(format!("{place} runs serially unless `{}`.", found.guards.join(" && ")));
+        }
+        lines.extend(assumed.iter().map(|(message, places)| {
+            format!("The patch assumes that {message} ({}).", some_of(places, "place").join(", "))
+        }));
+        let changed: Vec<_> = patched
+            .iter()
+            .flat_map(|found| &found.interface_changes)
+            .map(|name| format!("`{name}`"))
+            .collect();
+        if !changed.is_empty() {
+            lines.push(format!(
+                "It changes the public interface of {}, which may break the code of others.",
+                list(&changed)
+            ));
+        }
+        let sampled =
+            patched.iter().filter(|found| found.trace.as_ref().is_some_and(|site| site.truncated));
+        let sampled: Vec<_> = sampled.map(|found| self.place(&found.file, found.line)).collect();
+        if !sampled.is_empty() {
+            lines.push(format!(
+                "For the iterations of {} that were not traced, the patch rests on the source.",
+                list(&some_of(&sampled, "loop"))
+            ));
         }
         lines.push("The checks hold for the input that ran: test the patch on others too.".into());
         lines
@@ -324,15 +358,5 @@ impl<'a> Report<'a> {
                 .then(|| format!("{place} is predicted to give {} threads.", list(&gains)))
         };
         self.found.loops.iter().zip(&self.what_ifs).filter_map(sentence).collect()
-    }
-}
-
-fn blocker(problem: &Problem) -> String {
-    let name = problem.full_name();
-    match problem.kind {
-        ProblemKind::EarlyExit => format!("`{name}` leaves it early"),
-        ProblemKind::SequentialIterator => format!("`{name}` decides what comes next"),
-        ProblemKind::Raw => format!("`{name}` carries over to later iterations"),
-        _ => format!("the order of writes to `{name}` matters"),
     }
 }

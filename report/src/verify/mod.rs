@@ -110,7 +110,7 @@ impl<'a> Report<'a> {
                 .filter(|_| is_racy)
                 .map(|failure| format!("The result differs too: {}.", failed(failure))),
         );
-        facts.extend(found.evidence.iter().flat_map(comparisons));
+        facts.extend(found.evidence.iter().flat_map(|evidence| comparisons(evidence, false)));
         facts.extend(found.best_times().zip(self.gain()).map(|((before, after), gain)| {
             let pairs = counted(found.after_s.len() as u64, "pair");
             format!(

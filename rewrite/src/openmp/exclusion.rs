@@ -77,10 +77,12 @@ impl<'t, 'a> Region<'t, 'a> {
         if statements[start..=end].iter().any(|statement| statement.name() == "declarations") {
             end = statements.len() - 1;
         }
-        let has_work_before = start == end && self.hoist_calls(statements[start]);
+        let has_work_before = self.hoist_calls(statements[start])
+            && self.task.plan.leaves_work(&statements[start + 1..=end], &[]);
         let is_all = around == self.task.body && start == 0 && end == statements.len() - 1;
         let is_in_header = self.in_order.iter().any(|part| !part.is_within(self.task.body));
-        if (is_all && !has_work_before) || is_in_header {
+        let is_most = is_all || !self.task.plan.leaves_work(&statements[start..=end], &[]);
+        if (is_most && !has_work_before) || is_in_header {
             return Err(Obstacle::Form);
         }
         self.enclose(&statements[start..=end], "#pragma omp ordered".into());
@@ -109,6 +111,7 @@ impl<'t, 'a> Region<'t, 'a> {
                 && !call.resolved().is_constructor
                 && call.is_spelled()
                 && is_always_run
+                && self.task.plan.leaves_work(&[statement], &[*call])
                 && !self.in_order.iter().any(|part| part.is_within(*call))
         };
         let Some(call) = statement.descendants().find(is_work) else { return false };

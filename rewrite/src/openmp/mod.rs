@@ -1,16 +1,22 @@
 //! A loop under OpenMP.
 
+mod algorithms;
+mod buffers;
 mod exceptions;
 mod exclusion;
+mod exits;
 mod reductions;
 mod scratch;
+mod stages;
+mod streams;
 mod tasks;
 
-use crate::layout::Layout;
+use crate::layout::{Layout, declaration};
 use advisor_plan::Advance;
 use advisor_plan::Role;
 use advisor_results::advise::Obstacle;
 use advisor_results::suitability::Schedule;
+use advisor_source::effects::Algorithm;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -19,11 +25,16 @@ use super::variables::Variable;
 use super::{Request, Rewrite, Splices};
 use advisor_source::tree::{Kind, LoopForm, Node};
 
+/// A thread takes as many items of a search at a time as last this long.
+const SEARCH_RUN_S: f64 = 50e-6;
+
 /// How updates of shared data are kept apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Approach {
     /// Each thread has a copy wherever that can be written.
     Copies,
+    /// Likewise, but arrays of sums stay shared.
+    Atomics,
     /// They stay where they are, and run in the loop's order.
     Ordered,
     /// One thread goes through the loop, and starts a task for each item.
@@ -35,10 +46,16 @@ struct Region<'t, 'a> {
     task: &'t Task<'t, 'a>,
     request: Request<'t>,
     approach: Approach,
+    shares_arrays: bool,
     /// Each as its text up to the list, such as `reduction(+:`, and the list.
     clauses: Vec<(String, Vec<String>)>,
     before: Vec<String>,
     after: Vec<String>,
+    /// What comes after all that, since it may jump.
+    last: Vec<String>,
+    /// What each iteration does around its body.
+    task_start: Vec<String>,
+    task_end: Vec<String>,
     /// What each thread does around its share of the loop.
     thread_start: Vec<String>,
     thread_end: Vec<String>,
@@ -61,17 +78,24 @@ pub(super) fn rewrites<'t>(
     if directives.any(|line| first_directive(line.as_bytes()).is_some()) {
         return Err(Obstacle::DormantDirective);
     }
-    if node.loop_body().is_none() || !(node.starts_with("for") || node.starts_with("while")) {
+    let variables: Vec<_> =
+        task.plan.objects.iter().map(|object| Variable::of(object, task)).collect();
+    if let Some(algorithm) = Algorithm::of(node) {
+        let region = Region::new(task, request, Approach::Copies);
+        return Ok(vec![region.write_algorithm(&algorithm, &variables)]);
+    } else if node.loop_body().is_none()
+        || !["for", "while", "do"].iter().any(|word| node.starts_with(word))
+    {
         return Err(Obstacle::Form);
     }
     let approaches: &[_] = match task.plan.advance {
-        Advance::Counted { .. } | Advance::Items => {
-            &[Approach::Copies, Approach::Ordered, Approach::Tasks]
+        _ if task.plan.stages.is_some() => &[Approach::Tasks],
+        _ if node.starts_with("do") => return Err(Obstacle::Form),
+        Advance::Stepped | Advance::Sequential(_) if task.plan.counted_while().is_none() => {
+            &[Approach::Tasks]
         }
-        Advance::Stepped | Advance::Sequential(_) => &[Approach::Tasks],
+        _ => &[Approach::Copies, Approach::Atomics, Approach::Ordered, Approach::Tasks],
     };
-    let variables: Vec<_> =
-        task.plan.objects.iter().map(|object| Variable::of(object, task)).collect();
     Ok(approaches
         .iter()
         .map(|&approach| Region::new(task, request, approach).write(&variables))
@@ -117,6 +141,10 @@ impl<'t, 'a> Region<'t, 'a> {
     fn new(task: &'t Task<'t, 'a>, request: Request<'t>, approach: Approach) -> Self {
         let (clauses, before, after, thread_start, thread_end, in_order, splices) =
             Default::default();
+        let (shares_arrays, approach) = match approach {
+            Approach::Atomics => (true, Approach::Copies),
+            other => (false, other),
+        };
         Self {
             task,
             request,
@@ -128,6 +156,10 @@ impl<'t, 'a> Region<'t, 'a> {
             thread_end,
             in_order,
             splices,
+            shares_arrays,
+            last: Vec::new(),
+            task_start: Vec::new(),
+            task_end: Vec::new(),
             elsewhere: BTreeMap::new(),
             reordered_bits: None,
         }
@@ -145,7 +177,8 @@ impl<'t, 'a> Region<'t, 'a> {
 
     fn fresh(&self, wish: &str) -> String {
         let mut known = self.splices.clone();
-        known.insert(0, [&self.before[..], &self.thread_start].concat().join(" "));
+        known
+            .insert(0, [&self.before[..], &self.thread_start, &self.task_start].concat().join(" "));
         self.task.fresh(wish, self.request, &known)
     }
 
@@ -160,12 +193,14 @@ impl<'t, 'a> Region<'t, 'a> {
 
     fn write(mut self, variables: &[Variable<'t, 'a>]) -> Result<Rewrite, Obstacle> {
         let (task, plan) = (self.task, self.task.plan);
-        if self.approach == Approach::Tasks {
+        if self.approach == Approach::Tasks && plan.stages.is_none() {
             self.walk()?;
         }
         for variable in variables {
             match &variable.role {
-                Some(Role::Read | Role::Own | Role::Counter | Role::Synchronised) => {}
+                Some(
+                    Role::Read | Role::Own | Role::Counter | Role::Synchronised | Role::Generator,
+                ) => {}
                 Some(Role::Scratch { needs_first, keeps_last }) => {
                     self.privatise(variable, *needs_first, *keeps_last)?
                 }
@@ -209,30 +244,107 @@ impl<'t, 'a> Region<'t, 'a> {
                 self.clause("lastprivate(", counter.name());
             }
         }
+        if let Some(count) = plan.counted_while().filter(|_| self.approach != Approach::Tasks) {
+            self.count_up(count).ok_or(Obstacle::Form)?;
+        }
+        let generator = variables.iter().find(|variable| variable.role == Some(Role::Generator));
+        if let Some(name) = generator
+            .map(|found| found.name.as_str())
+            .or(plan.draws.first().map(|call| call.name()))
+        {
+            self.split_generators(variables)
+                .ok_or_else(|| Obstacle::Remedy { variable: name.into() })?;
+        }
+        if !plan.exits.is_empty() {
+            self.carry_exits().ok_or(Obstacle::Form)?;
+        }
         if (self.approach == Approach::Ordered) == self.in_order.is_empty() {
             return Err(Obstacle::Form);
         }
         if plan.carries_exception {
             self.carry_exception().ok_or(Obstacle::Form)?;
         }
-        let form = match self.approach {
-            Approach::Tasks => self.write_tasks()?,
+        let form = match (self.approach, &plan.stages) {
+            (_, Some(stages)) => self.write_stages(stages).ok_or(Obstacle::Form)?,
+            (Approach::Tasks, _) => self.write_tasks()?,
             _ => self.write_loop()?,
         };
-        let mut rewrite = task.rewrite(form, self.splices);
+        Ok(self.finish(form))
+    }
+
+    fn finish(mut self, form: String) -> Rewrite {
+        let mut rewrite = self.task.rewrite(form, self.splices);
         rewrite.splices.append(&mut self.elsewhere);
         // Tasks only stand in for a `parallel for` that the compiler refuses.
-        Ok(Rewrite {
-            approach: u8::from(self.approach == Approach::Ordered),
+        Rewrite {
+            approach: if self.shares_arrays {
+                crate::ATOMIC_APPROACH
+            } else {
+                u8::from(self.approach == Approach::Ordered)
+            },
             reordered_bits: self.reordered_bits,
             ..rewrite
-        })
+        }
+    }
+
+    /// Makes a `for` of a `while` that counts.
+    fn count_up(&mut self, count: advisor_source::Count<'a>) -> Option<()> {
+        let (node, counter, step) = (self.task.node, count.stride.variable, count.stride.statement);
+        let (name, test) = (counter.name(), node.loop_condition().filter(Layout::is_spelled)?);
+        let start = self.fresh(&format!("{name}_start"));
+        self.before.push(format!("{} = {name};", declaration(counter, &start)));
+        let end = node.file.text(test.end()..self.task.body.start()).rfind(')')?;
+        let header = format!("for ({name} = {start}; {}; {})", test.text(), step.text());
+        self.splices.replace(node.start()..test.end() + end + 1, header);
+        self.splices.remove(step);
+        if node.is_outlived_by(counter, self.task.plan.analysis.index) {
+            self.clause("lastprivate(", name);
+        }
+        self.in_order.iter().all(|part| !part.is_within(step)).then_some(())
+    }
+
+    /// Puts an iteration's own lines around the body.
+    fn open_body(&mut self) {
+        let (body, mut outer) = (self.task.body, Splices::default());
+        let lines = std::mem::take(&mut self.task_start);
+        match body.child(0).filter(|_| body.kind() == Kind::Block && self.task_end.is_empty()) {
+            _ if lines.is_empty() => return,
+            Some(first) => outer.above(first, &lines),
+            None => {
+                let step = body.indent_step();
+                let inside = |lines: &[String]| {
+                    lines.iter().map(|line| format!("{step}{line}")).collect::<Vec<_>>()
+                };
+                let head = [vec!["{".into()], inside(&lines)].concat();
+                let foot = [inside(&self.task_end), vec!["}".into()]].concat();
+                self.nest(&mut outer, [body, body], &head, &foot);
+            }
+        }
+        outer.merge(&self.splices);
+        self.splices = outer;
     }
 
     /// The clause under which the region has one thread only.
     fn condition(&self) -> Option<String> {
-        let guards = &self.task.plan.guards;
-        (!guards.is_empty()).then(|| format!("if({})", advisor_plan::conjunction(guards)))
+        let mut guards = self.task.plan.guards.clone();
+        guards.extend(self.has_enough_trips());
+        (!guards.is_empty()).then(|| format!("if({})", advisor_plan::conjunction(&guards)))
+    }
+
+    /// The test that spares a short run of the loop the cost of threads.
+    fn has_enough_trips(&self) -> Option<String> {
+        let (Advance::Counted { count, start }, Some(least)) =
+            (self.task.plan.advance, self.request.least_trips)
+        else {
+            return None;
+        };
+        let is_plain = !count.stride.falls
+            && count.stride.amount.is_none()
+            && count.bound.constant().is_none()
+            && matches!(count.bound.kind(), Kind::Name | Kind::Field | Kind::MethodCall)
+            && count.bound.is_spelled();
+        (is_plain && start.constant().is_some_and(|start| start < 4))
+            .then(|| format!("{} > {least}", count.bound.text()))
     }
 
     fn parallel(&self) -> String {
@@ -259,32 +371,39 @@ impl<'t, 'a> Region<'t, 'a> {
         is_plain && self.request.collapses
     }
 
+    fn schedule(&self, may_chunk: bool) -> String {
+        let chunk = self.request.chunk.filter(|_| may_chunk);
+        let (name, chunk) = match self.request.schedule {
+            _ if !self.in_order.is_empty() => return "ordered schedule(dynamic)".into(),
+            // Clang 14 gets `linear` wrong under any other schedule.
+            _ if self.clauses.iter().any(|(head, _)| head == "linear(") => ("static", None),
+            // The early items must come first, for the later ones to be spared.
+            _ if !self.task.plan.exits.is_empty() => {
+                let run = (SEARCH_RUN_S / self.request.task_s) as u64;
+                ("dynamic", run.checked_ilog2().filter(|&bits| bits > 0).map(|bits| 1 << bits))
+            }
+            Schedule::Dynamic => ("dynamic", chunk),
+            Schedule::Guided => ("guided", chunk),
+            Schedule::Static | Schedule::Stealing => ("static", chunk),
+        };
+        // Otherwise LLVM's threads steal from each other, which loses the last values and the order of a search.
+        let needs_order = !self.task.plan.exits.is_empty()
+            || self.clauses.iter().any(|(head, _)| head == "lastprivate(");
+        let order = if needs_order && name != "static" { "monotonic: " } else { "" };
+        format!(
+            "schedule({order}{name}{})",
+            chunk.map(|chunk| format!(", {chunk}")).unwrap_or_default()
+        )
+    }
+
     fn write_loop(&mut self) -> Result<String, Obstacle> {
         let mut words = self.clause_list();
         if self.can_collapse() {
             words.insert(0, "collapse(2)".into());
         }
-        let chunk =
-            self.request.chunk.filter(|_| words.first().is_none_or(|first| first != "collapse(2)"));
-        words.push(match (self.request.schedule, chunk) {
-            _ if !self.in_order.is_empty() => "ordered schedule(dynamic)".into(),
-            // Clang 14 gets `linear` wrong under any other schedule.
-            _ if self.clauses.iter().any(|(head, _)| head == "linear(") => {
-                "schedule(static)".into()
-            }
-            (schedule, chunk) => {
-                let name = match schedule {
-                    Schedule::Dynamic => "dynamic",
-                    Schedule::Guided => "guided",
-                    Schedule::Static | Schedule::Stealing => "static",
-                };
-                format!(
-                    "schedule({name}{})",
-                    chunk.map(|chunk| format!(", {chunk}")).unwrap_or_default()
-                )
-            }
-        });
+        words.push(self.schedule(!self.can_collapse()));
         self.write_ordered()?;
+        self.open_body();
         let has_block = !(self.thread_start.is_empty() && self.thread_end.is_empty());
         words.extend(self.condition().filter(|_| !has_block));
         let directive = format!("#pragma omp {}", if has_block { "for" } else { "parallel for" });
@@ -306,6 +425,7 @@ impl<'t, 'a> Region<'t, 'a> {
                 .map(|line| format!("{inner}{line}")),
         );
         below.append(&mut self.after);
+        below.append(&mut self.last);
         self.surround(above, below, inner);
         Ok(form)
     }
@@ -325,6 +445,7 @@ impl<'t, 'a> Region<'t, 'a> {
             above.insert(0, "{".into());
             below.push("}".into());
         }
+        self.splices.indent_own(node.start() + 1..node.end(), inner);
         self.splices.above(node, &above);
         if !inner.is_empty() {
             self.splices.insert(node.start(), inner);

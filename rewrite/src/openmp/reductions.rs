@@ -79,6 +79,9 @@ impl<'t, 'a> Region<'t, 'a> {
                 self.reduce_scalar(variable, *operator)
                     .or_else(|| self.make_atomic(variable, *operator))
             }
+            (Role::Reduced(operator), Approach::Copies) if self.shares_arrays => {
+                self.make_atomic(variable, *operator)
+            }
             (Role::Reduced(operator), Approach::Copies) => self
                 .reduce_array(variable, *operator)
                 .or_else(|| self.make_atomic(variable, *operator)),

@@ -76,18 +76,34 @@ impl<'t, 'a> Region<'t, 'a> {
         let (task, object) = (self.task, variable.objects[0]);
         let mention = object.mention().ok_or_else(|| cannot_cure(variable))?;
         let is_named_elsewhere = object.is_named_elsewhere(&task.plan.analysis.code);
+        let has_copies = !keeps_last && self.approach != Approach::Tasks;
+        let unknown_size = || Obstacle::ScratchSize { variable: variable.name.clone() };
         match (object.path.root, object.path.block()) {
-            (Root::Global(_), []) if is_named_elsewhere && !keeps_last && !needs_first => {
+            (Root::Global(_), [])
+                if is_named_elsewhere
+                    && !keeps_last
+                    && (!needs_first || mention.shape() == Shape::Array) =>
+            {
                 return self.make_thread_private(mention).ok_or_else(|| cannot_cure(variable));
+            }
+            (Root::Global(_), [Step::Pointee])
+                if is_named_elsewhere && has_copies && mention.shape() == Shape::Pointer =>
+            {
+                return self.swap_global_buffer(variable).ok_or_else(unknown_size);
             }
             _ if is_named_elsewhere || variable.uses.is_empty() => {
                 return Err(cannot_cure(variable));
             }
-            (Root::Variable(_), [Step::Pointee]) if mention.shape() == Shape::Pointer => {
+            (Root::Variable(_), [Step::Pointee])
+                if mention.shape() == Shape::Pointer
+                    && object.path.fields().next().is_none()
+                    && self.allocation(mention).is_some() =>
+            {
                 return self.allocate_for_each_thread(variable, keeps_last);
             }
             (Root::Variable(_) | Root::Global(_), []) => {}
-            _ => return Err(Obstacle::ScratchSize { variable: variable.name.clone() }),
+            _ if !has_copies => return Err(cannot_cure(variable)),
+            _ => return self.copy_for_each_thread(variable).ok_or_else(unknown_size),
         }
         // The clause copies the whole variable, so its other parts must be scratch space too, or be only read.
         let is_beside = |other: &&advisor_plan::Object<'a>| {
@@ -124,27 +140,22 @@ impl<'t, 'a> Region<'t, 'a> {
         Ok(())
     }
 
-    /// The one way to give callees a copy of their own. Every declaration must say so, hence only a `static`.
-    fn make_thread_private(&mut self, mention: Node<'a>) -> Option<()> {
-        let declare = self
-            .task
-            .plan
-            .analysis
-            .index
-            .definitions(&mention.resolved().symbol)
-            .next()?
-            .parent()
-            .filter(|_| mention.shape() != Shape::Record && fits_on_stack(mention.type_name()))?;
-        let (file, line) = (declare.file, declare.file.line(declare.line()));
-        (line.trim_start().starts_with("static")
-            && line.split("//").next()?.trim_end().ends_with(';'))
-        .then_some(())?;
-        let end = crate::layout::line_end(file, declare.end());
-        self.splices_at(declare).insert(
-            end,
-            format!("\n{}#pragma omp threadprivate({})", declare.line_indent(), mention.name()),
-        );
-        Some(())
+    /// The one way to give callees a copy of their own. Every declaration must say so.
+    pub(super) fn make_thread_private(&mut self, mention: Node<'a>) -> Option<()> {
+        (mention.shape() != Shape::Record && fits_on_stack(mention.type_name())).then_some(())?;
+        let bindings = self.task.plan.analysis.index.definitions(&mention.resolved().symbol);
+        let declarations: Vec<_> = bindings.filter_map(Node::parent).collect();
+        for &declare in &declarations {
+            let (file, line) = (declare.file, declare.file.line(declare.line()));
+            line.split("//").next()?.split("/*").next()?.trim_end().ends_with(';').then_some(())?;
+            let mut directive = crate::Splices::default();
+            directive.insert(
+                crate::layout::line_end(file, declare.end()),
+                format!("\n{}#pragma omp threadprivate({})", declare.line_indent(), mention.name()),
+            );
+            self.splices_at(declare).merge(&directive);
+        }
+        declarations.first().map(drop)
     }
 
     fn allocate_for_each_thread(
@@ -163,11 +174,7 @@ impl<'t, 'a> Region<'t, 'a> {
             return Err(cannot_cure(variable));
         }
         let (name, binding) = (pointer.name(), pointer.binding().ok_or_else(unknown)?);
-        let type_name = &binding.entry().type_name;
-        let declared = match type_name.split_once(")[") {
-            Some((start, rest)) => format!("{start}{name})[{rest}"),
-            None => format!("{type_name}{}{name}", if type_name.ends_with('*') { "" } else { " " }),
-        };
+        let declared = crate::layout::declaration(binding, name);
         let release = task
             .node
             .mentions_outside(pointer)

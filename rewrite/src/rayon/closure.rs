@@ -1,7 +1,7 @@
 //! Turns a loop's body into the closure of a parallel iterator.
 
 use crate::layout::Layout;
-use crate::layout::line_end;
+use crate::layout::{line_end, lines_without};
 use advisor_results::advise::Obstacle;
 
 use super::Pipeline;
@@ -26,14 +26,110 @@ struct Frame<'a> {
     after: Vec<String>,
 }
 
-fn tuple(items: impl Iterator<Item = String>) -> String {
+pub(super) fn tuple(items: impl Iterator<Item = String>) -> String {
     let items: Vec<_> = items.collect();
     if items.len() == 1 { items.concat() } else { format!("({})", items.join(", ")) }
 }
 
 impl<'t, 'a> Pipeline<'t, 'a> {
+    /// The values that the counter of a `while` loop takes, as an iterator.
+    pub(super) fn counted_range(&self) -> Option<String> {
+        let count = self.task.plan.counted_while()?;
+        let (name, bound) = (count.stride.variable.name(), super::items::operand(count.bound));
+        let above = match count.bound.name().parse::<u64>() {
+            Ok(number) if count.bound.text() == number.to_string() => (number + 1).to_string(),
+            _ => format!("{bound} + 1"),
+        };
+        let range = match count.comparison {
+            "<" => format!("({name}..{bound})"),
+            "<=" => format!("({name}..{above})"),
+            ">" => format!("({above}..{name} + 1)"),
+            _ => format!("({bound}..{name} + 1)"),
+        };
+        let reversed = if count.stride.falls { ".rev()" } else { "" };
+        let amount = count.stride.amount.filter(|amount| amount.name() != "1");
+        let step = amount.map(|amount| match amount.kind() {
+            Kind::Literal => format!(".step_by({})", amount.name()),
+            _ => format!(".step_by({} as usize)", super::items::receiver(amount)),
+        });
+        Some(range + reversed + &step.unwrap_or_default())
+    }
+
+    fn counted_items(&mut self, count: advisor_source::Count<'a>) -> Option<(String, String)> {
+        let (node, counter, range) = (self.task.node, count.stride.variable, self.counted_range()?);
+        let (name, statement) = (counter.name(), count.stride.statement);
+        self.splices.remove(statement);
+        // It may go on from where the loop leaves it, and a guard keeps the serial loop that needs `mut`.
+        if node.mentions_outside(counter).next().is_some() || !self.guards.is_empty() {
+            let test = node.loop_condition()?.text();
+            self.after.extend([
+                format!("while {test} {{"),
+                format!("{}{};", node.indent_step(), statement.text()),
+                "}".into(),
+            ]);
+        } else {
+            let binding = counter.local()?;
+            let start = binding.parent()?.start();
+            let at = start + node.file.text(start..binding.end()).rfind("mut ")?;
+            self.splices.replace(at..at + "mut ".len(), "");
+        }
+        let end =
+            range.find(").rev()").or(range.find(").step_by(")).map_or(range.len(), |at| at + 1);
+        Some((
+            format!("{}.into_par_iter(){}", &range[..end], &range[end..]),
+            self.pattern_for(name.into()),
+        ))
+    }
+
+    /// Leaves the counter out of a pattern if nothing uses it any more.
+    fn pattern_for(&self, pattern: String) -> String {
+        let is_dropped = |counter: &Node<'a>| {
+            let mut mentions = self.task.body.descendants().filter(|name| name.names(*counter));
+            !self.zipped.is_empty()
+                && !self.splices.mentions(counter.name())
+                && !self.parts.iter().any(|part| matches!(&part.shape, PartShape::Tail { value, .. } if has_word(value, counter.name())))
+                && mentions.all(|mention| self.splices.covers(mention))
+        };
+        match self.task.counter.filter(is_dropped) {
+            Some(counter) => pattern.replacen(counter.name(), "_", 1),
+            None => pattern,
+        }
+    }
+
     /// The parallel iterator, and the pattern for its items.
-    fn iterator(&self) -> Option<(String, String)> {
+    fn iterator(&mut self) -> Option<(String, String)> {
+        let (mut iterator, mut pattern) = match (self.fed(), self.task.plan.counted_while()) {
+            (Some(stages), _) => self.feed(stages)?,
+            (_, Some(count)) => self.counted_items(count)?,
+            _ => self.own_items()?,
+        };
+        for (other, name) in &self.zipped {
+            iterator += &format!(".zip({other})");
+            pattern = format!("({pattern}, {name})");
+        }
+        match &self.numbered {
+            // Rayon cannot number the items of a range of 64 bits.
+            Some(name)
+                if self.items.kind() == Kind::Range
+                    && self.fed().is_none()
+                    && self.zipped.is_empty() =>
+            {
+                if pattern == "_" {
+                    pattern.clone_from(name);
+                } else {
+                    self.task_start.insert(0, format!("let {name} = {pattern};"));
+                }
+            }
+            Some(name) => {
+                (iterator, pattern) = (iterator + ".enumerate()", format!("({name}, {pattern})"))
+            }
+            None => {}
+        }
+        let min_len = self.guess.min_len.map(|length| format!(".with_min_len({length})"));
+        Some((iterator + &min_len.unwrap_or_default(), pattern))
+    }
+
+    fn own_items(&self) -> Option<(String, String)> {
         let (task, items) = (self.task, self.items);
         let declare = match task.node.loop_parts() {
             Some(parts) => task.file().node(parts.init?),
@@ -42,17 +138,8 @@ impl<'t, 'a> Pipeline<'t, 'a> {
         let written = task
             .file()
             .text(declare.start()..declare.initialiser().map_or(declare.end(), Node::start));
-        let mut pattern =
-            written.trim_end().strip_suffix(" in").unwrap_or(&written).trim().to_owned();
-        let is_dropped = |counter: &Node<'a>| {
-            !self.zipped.is_empty()
-                && !self.splices.mentions(counter.name())
-                && task.body.mentions(*counter).all(|mention| self.splices.covers(mention))
-        };
-        if let Some(counter) = task.counter.filter(is_dropped) {
-            pattern = pattern.replacen(counter.name(), "_", 1);
-        }
-        let mut iterator = match (items.kind(), items.child(0), items.child(1)) {
+        let pattern = written.trim_end().strip_suffix(" in").unwrap_or(&written).trim().to_owned();
+        let iterator = match (items.kind(), items.child(0), items.child(1)) {
             _ if self.guess.gathers => gathered(items),
             (Kind::Range, Some(start), Some(end))
                 if !self.zipped.is_empty() && !items.starts_with("..") =>
@@ -76,19 +163,7 @@ impl<'t, 'a> Pipeline<'t, 'a> {
             }
             _ => parallel(items, &|_, text| text)?,
         };
-        for (other, name) in &self.zipped {
-            iterator += &format!(".zip({other})");
-            pattern = format!("({pattern}, {name})");
-        }
-        Some((
-            iterator
-                + &self
-                    .guess
-                    .min_len
-                    .map(|length| format!(".with_min_len({length})"))
-                    .unwrap_or_default(),
-            pattern,
-        ))
+        Some((iterator, self.pattern_for(pattern)))
     }
 
     /// For a body with `?`: the type around a task's value, and how success is spelled.
@@ -132,8 +207,46 @@ impl<'t, 'a> Pipeline<'t, 'a> {
     }
 
     fn frame(&mut self, iterator: &str, pattern: &str) -> Option<Frame<'a>> {
-        let fallible =
-            if self.task.node.exits().is_empty() { None } else { Some(self.fallible()?) };
+        let task = self.task;
+        let tries = task
+            .node
+            .exits()
+            .into_iter()
+            .any(|exit| exit.kind() == Kind::Try && !task.is_excluded(exit));
+        let exit = match &task.plan.exits[..] {
+            [] => None,
+            [only] if !tries => Some(only),
+            _ => return None,
+        };
+        let fallible = match exit {
+            Some(_) => Some(("Result<\0, _>".to_owned(), String::new(), "Ok")),
+            None if tries => Some(self.fallible()?),
+            None => None,
+        };
+        let kept = exit.map(|exit| tuple(exit.kept.iter().map(|name| name.name().to_owned())));
+        if let Some((exit, kept)) = exit.zip(kept.as_ref()) {
+            let word = if self.parts.is_empty() { "Some" } else { "Err" };
+            let (indent, step) = (exit.branch.line_indent(), exit.branch.indent_step());
+            self.splices.replace(
+                exit.branch.span(),
+                format!("{{\n{indent}{step}return {word}({kept});\n{indent}}}"),
+            );
+        }
+        let leaving = |keeps_break: bool| {
+            let (step, exit) = (task.node.indent_step(), exit?);
+            let is_break = exit.jump.kind() == Kind::Break;
+            let mut lines = lines_without(exit.branch, is_break.then_some(exit.jump));
+            lines.extend((is_break && keeps_break).then(|| "break;".to_owned()));
+            Some(lines.into_iter().map(move |line| format!("{step}{line}")))
+        };
+        let is_mapped = self.parts.len() == 1 && fallible.is_none() && task.skips().is_empty();
+        for part in &self.parts {
+            if let PartShape::Tail { span, value } = &part.shape {
+                let text =
+                    if is_mapped { value.clone() } else { format!("{}.push({value});", part.name) };
+                self.splices.replace(span.clone(), text);
+            }
+        }
         let returns = |value: &str| {
             fallible
                 .as_ref()
@@ -157,13 +270,39 @@ impl<'t, 'a> Pipeline<'t, 'a> {
         let constructor = starts.strip_suffix("()").filter(|path| path.ends_with("::new"));
         let init = constructor.map_or_else(|| format!("|| {starts}"), str::to_owned);
         Some(match &self.parts[..] {
+            [] if let Some((kept, lines)) = kept.as_ref().zip(leaving(false)) => {
+                let first = self.fresh("first");
+                Frame {
+                    head: format!("let {first} = {iterator}.find_map_first(|{pattern}| "),
+                    result: Some("None".into()),
+                    tail: ");".into(),
+                    after: [format!("if let Some({kept}) = {first} {{")]
+                        .into_iter()
+                        .chain(lines)
+                        .chain(["}".into()])
+                        .collect(),
+                    ..Frame::default()
+                }
+            }
+            [Part { name, merge, shape: PartShape::Tail { .. }, .. }] if is_mapped => Frame {
+                head: format!("let {name}: Vec<_> = {iterator}.map(|{pattern}| "),
+                tail: ").collect();".into(),
+                after: [merge[0].replace(&Part::finished(name), name)]
+                    .into_iter()
+                    .chain(merge[1..].to_vec())
+                    .collect(),
+                ..Frame::default()
+            },
             [] => Frame {
                 head: format!("{iterator}.{each}(|{pattern}| {}", returns("()")),
                 result: succeed("()"),
                 tail: each_end,
                 ..Frame::default()
             },
-            parts if parts.iter().all(|part| matches!(part.shape, PartShape::Scratch { .. })) => {
+            parts
+                if exit.is_none()
+                    && parts.iter().all(|part| matches!(part.shape, PartShape::Scratch { .. })) =>
+            {
                 let is_owned = |mention: &&Node| {
                     mention.parent().is_some_and(|outer| {
                         matches!(
@@ -264,6 +403,19 @@ impl<'t, 'a> Pipeline<'t, 'a> {
                 let merges =
                     parts.iter().flat_map(|part| &part.merge).map(|line| format!("{step}{line}"));
                 let opening = match fallible {
+                    Some(_) if let Some((kept, lines)) = kept.as_ref().zip(leaving(true)) => {
+                        let head = [
+                            format!("for part in {list} {{"),
+                            format!("{step}let {finished} = match part {{"),
+                            format!("{step}{step}Ok(part) => part,"),
+                            format!("{step}{step}Err({kept}) => {{"),
+                        ];
+                        let foot = [format!("{step}{step}}}"), format!("{step}}};")];
+                        head.into_iter()
+                            .chain(lines.map(|line| format!("{step}{step}{line}")))
+                            .chain(foot)
+                            .collect()
+                    }
                     Some(_) => vec![
                         format!("for part in {list} {{"),
                         format!("{step}let {finished} = part{question};"),
@@ -290,8 +442,21 @@ impl<'t, 'a> Pipeline<'t, 'a> {
         let (iterator, pattern) = self.iterator().ok_or(Obstacle::Form)?;
         let frame = self.frame(&iterator, &pattern).ok_or(Obstacle::Form)?;
         let is_block = body.kind() == Kind::Block && body.starts_with("{");
-        let (indent, last) =
-            (node.line_indent(), if is_block { body.last_child() } else { Some(body) });
+        let is_kept = |statement: &Node<'a>| {
+            let is_step = self
+                .task
+                .plan
+                .counted_while()
+                .is_some_and(|count| count.stride.statement == *statement);
+            !is_step
+                && self.task.plan.stages.as_ref().is_none_or(|stages| {
+                    stages.work.contains(statement) || stages.tail.contains(statement)
+                })
+        };
+        let (indent, last) = (
+            node.line_indent(),
+            if is_block { body.children().rfind(is_kept) } else { Some(body) },
+        );
         let inner = match last.filter(|last| last.starts_line()) {
             Some(last) => format!("\n{}", last.line_indent()),
             None => " ".into(),
@@ -316,12 +481,15 @@ impl<'t, 'a> Pipeline<'t, 'a> {
             self.splices.replace(value.end()..statement.full_span().end, "");
         }
         if let Some((last, result)) = last.zip(frame.result) {
-            let is_complete = last.entry().discarded
+            let is_tail =
+                self.task.plan.stages.as_ref().is_some_and(|stages| stages.tail.contains(&last));
+            let is_complete = is_tail
+                || last.entry().discarded
                 || matches!(
                     last.kind(),
                     Kind::Declare | Kind::If | Kind::Loop(_) | Kind::Block | Kind::Match
                 );
-            let end = if last.starts_line() && is_complete {
+            let end = if last.starts_line() && is_complete && body.last_child() == Some(last) {
                 line_end(last.file, last.full_span().end).min(body.end() - 1)
             } else {
                 last.full_span().end
@@ -331,7 +499,8 @@ impl<'t, 'a> Pipeline<'t, 'a> {
                 format!("{}{inner}{result}", if is_complete { "" } else { ";" }),
             );
         }
-        let after: String = frame.after.iter().map(|line| format!("\n{indent}{line}")).collect();
+        let after: String =
+            frame.after.iter().chain(&self.after).map(|line| format!("\n{indent}{line}")).collect();
         let end = if is_statement { node.full_span().end } else { node.end() };
         self.splices.replace(
             body.end() - usize::from(is_block)..end,

@@ -33,6 +33,12 @@ pub(super) fn receiver(node: Node) -> String {
     if is_tight || is_enclosed { node.text() } else { format!("({})", node.text()) }
 }
 
+/// `node` as an operand of `+` or `..`.
+pub(super) fn operand(node: Node) -> String {
+    let is_arithmetic = node.kind() == Kind::Binary && ["+", "-", "*", "/"].contains(&node.name());
+    if is_arithmetic { node.text() } else { receiver(node) }
+}
+
 /// The text of a method call after its receiver, with another name for the method.
 pub(super) fn renamed_call(call: Node, name: &str) -> Option<String> {
     Some(call.file.text(call.child(0)?.end()..call.end()).replacen(call.name(), name, 1))

@@ -1,5 +1,6 @@
 //! A loop under rayon.
 
+mod bounds;
 mod chains;
 mod closure;
 mod deferred;
@@ -7,6 +8,8 @@ mod import;
 mod items;
 mod outputs;
 mod parts;
+mod stages;
+mod streams;
 mod types;
 
 use crate::layout::Layout;
@@ -17,6 +20,7 @@ use super::task::Task;
 use super::variables::Variable;
 use super::{Request, Rewrite, Splices};
 use advisor_source::tree::{Kind, LoopForm, Node};
+pub use bounds::Unshared;
 use parts::Part;
 
 /// The choices that only the compiler can settle.
@@ -40,6 +44,12 @@ struct Pipeline<'t, 'a> {
     /// Statements before the loop, and at the start of each task.
     before: Vec<String>,
     task_start: Vec<String>,
+    after: Vec<String>,
+    /// In a loop over batches: the statements before the first, and the variable that ends it.
+    ahead: Vec<String>,
+    last_batch: Option<String>,
+    /// The name for an item's number, if tasks need that.
+    numbered: Option<String>,
     /// The iterators that go along with the items, each with the name of its item.
     zipped: Vec<(String, String)>,
     parts: Vec<Part<'a>>,
@@ -60,6 +70,7 @@ pub(super) fn rewrites<'t>(
         Some(parts) if parts.form == LoopForm::Items => {
             parts.init.and_then(|init| node.file.node(init).initialiser())
         }
+        Some(_) if task.plan.stages.is_some() || task.plan.counted_while().is_some() => Some(node),
         Some(_) => return Err(Obstacle::Form),
         None => node.child(0),
     };
@@ -106,6 +117,10 @@ pub(super) fn rewrites<'t>(
                 zipped,
                 parts,
                 splices,
+                after: Vec::new(),
+                ahead: Vec::new(),
+                last_batch: None,
+                numbered: None,
                 indexes: false,
                 reordered_bits: None,
                 guards,
@@ -159,6 +174,9 @@ impl<'t, 'a> Pipeline<'t, 'a> {
             match &variable.role {
                 Some(Role::Read) if !may_change => {}
                 Some(Role::Own) if is_divided => {}
+                Some(Role::Generator) => {
+                    self.split_generator(variable).ok_or_else(|| cannot_cure(variable))?
+                }
                 Some(Role::Scratch { needs_first, keeps_last: false }) => {
                     self.add_scratch(variable, *needs_first).ok_or_else(|| cannot_cure(variable))?
                 }
@@ -171,8 +189,23 @@ impl<'t, 'a> Pipeline<'t, 'a> {
             }
         }
         self.defer_printing()?;
+        if let Some(stages) = &self.task.plan.stages {
+            self.add_tail(stages).ok_or(Obstacle::Form)?;
+        }
         let form = self.write_closure()?;
+        self.repeat_batches().ok_or(Obstacle::Form)?;
         self.finish(form)
+    }
+
+    /// Code that stands for the loop, one level further in.
+    fn nested(&self, code: String) -> String {
+        let (node, step) = (self.task.node, self.task.node.indent_step());
+        // A string may span lines, and must stay as it is.
+        if node.descendants().any(|part| part.kind() == Kind::Literal && part.text().contains('\n'))
+        {
+            return code;
+        }
+        code.replace('\n', &format!("\n{step}")).replace(&format!("\n{step}\n"), "\n\n")
     }
 
     /// Keeps the loop as it was for when a guard does not hold.
@@ -186,26 +219,15 @@ impl<'t, 'a> Pipeline<'t, 'a> {
                 !matches!(outer.kind(), Kind::Declare | Kind::Block | Kind::Assign)
             });
         let (indent, step) = (node.line_indent(), node.indent_step());
-        self.task
-            .plan
-            .excluded
-            .iter()
-            .for_each(|branch| self.splices.replace(branch.span(), "{ unreachable!() }"));
+        for &branch in &self.task.plan.excluded {
+            if !self.splices.covers(branch) {
+                self.splices.replace(branch.span(), "{ unreachable!() }");
+            }
+        }
         let Some(parallel) = self.splices.take_within(file, span.clone()) else {
             return Err(Obstacle::Form);
         };
-        // A string may span lines, and must stay as it is.
-        let keeps_lines = node
-            .descendants()
-            .any(|part| part.kind() == Kind::Literal && part.text().contains('\n'));
-        let nested = |code: String| {
-            if keeps_lines {
-                code
-            } else {
-                code.replace('\n', &format!("\n{step}")).replace(&format!("\n{step}\n"), "\n\n")
-            }
-        };
-        let [parallel, serial] = [parallel, file.text(span.clone())].map(nested);
+        let [parallel, serial] = [parallel, file.text(span.clone())].map(|code| self.nested(code));
         let condition = advisor_plan::conjunction(&self.guards);
         let choice = format!(
             "if {condition} {{\n{indent}{step}{parallel}\n{indent}}} else {{\n{indent}{step}{serial}\n{indent}}}"
@@ -252,6 +274,7 @@ impl<'t, 'a> Pipeline<'t, 'a> {
                     "reduce_with",
                     "collect",
                     "with_min_len",
+                    "find_map_first",
                 ]
                 .contains(word)
         };

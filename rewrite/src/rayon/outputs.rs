@@ -24,8 +24,14 @@ impl<'t, 'a> Pipeline<'t, 'a> {
         let is_repeatable = items.descendants().all(|part| {
             part.kind() != Kind::Call && part.kind() != Kind::Macro && !part.is_callable()
         });
+        let is_fed_evenly = self.fed().is_none_or(|stages| {
+            !stages.streams
+                && self.task.node.skips().is_empty()
+                && self.task.node.exits().is_empty()
+        });
         match (items.kind(), items.child(0), items.child(1)) {
-            _ if !is_repeatable || self.guess.gathers => None,
+            _ if let Some(range) = self.counted_range() => Some(format!("{range}.len()")),
+            _ if !is_repeatable || self.guess.gathers || !is_fed_evenly => None,
             (Kind::Range, Some(start), Some(end)) => Some(format!(
                 "({}..{}{}).len()",
                 start.text(),

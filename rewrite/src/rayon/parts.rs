@@ -34,6 +34,11 @@ pub(super) enum PartShape<'a> {
         list: String,
         call: Node<'a>,
     },
+    /// The loop's last statements, which are replaced by noting this value.
+    Tail {
+        span: std::ops::Range<usize>,
+        value: String,
+    },
     Other,
 }
 
@@ -147,15 +152,28 @@ impl<'t, 'a> Pipeline<'t, 'a> {
         needs_first: bool,
     ) -> Option<()> {
         let (task, mention) = (self.task, variable.mention());
-        if !variable.is_replaceable(task) || variable.base() != mention || mention.local().is_none()
-        {
+        if !variable.is_replaceable(task) || mention.local().is_none() {
             return None;
+        } else if variable.base() != mention || mention.name() == "self" {
+            let (name, start) =
+                (self.fresh(&format!("{}_own", variable.stem())), variable.base().text());
+            let mentions: Vec<_> = variable.uses.iter().map(|used| used.base).collect();
+            mentions.iter().for_each(|base| self.splices.replace(base.span(), &name));
+            let (start, shape) = (format!("{start}.clone()"), PartShape::Scratch { mentions });
+            self.parts.push(Part { name, start, merge: Vec::new(), shape });
+            return Some(());
         }
         let declare = variable.declaration()?;
-        let is_movable = task.node.mentions_outside(mention).next().is_none()
+        let is_unused_outside =
+            |binding: Node<'a>| task.node.mentions_outside(binding).next().is_none();
+        let is_late = declare.initialiser().is_none() && task.plan.stages.is_none();
+        let is_movable = declare.bindings().all(is_unused_outside)
             && declare.name() == "let"
-            && declare.bindings().count() == 1
+            && (declare.bindings().count() == 1 || is_late)
             && self.guards.is_empty();
+        if is_movable && self.task_start.contains(&declare.text()) {
+            return Some(());
+        }
         let start = self.repeatable_start(variable).filter(|_| is_movable);
         let is_small = variable.uses.iter().all(|used| {
             used.target() == used.base && used.method().is_none_or(|call| !call.is_statement())
@@ -330,7 +348,18 @@ impl<'t, 'a> Pipeline<'t, 'a> {
         } else {
             let only_update =
                 choice.filter(|_| variable.uses.len() == 1 && target == variable.mention());
-            let type_name = number_type(&declaration_text(variable)).filter(|_| declared.is_none());
+            let (declaration, file) = (declaration_text(variable), self.task.file());
+            let is_double = is_float(&declaration) == Some(true)
+                && variable
+                    .declaration()
+                    .and_then(Node::initialiser)
+                    .is_some_and(|start| start.kind() == Kind::Literal)
+                && !declaration.contains(':')
+                && crate::layout::has_word(&file.text(0..file.bytes.len()), "f64")
+                && !file.text(0..file.bytes.len()).contains("f32");
+            let type_name = number_type(&declaration)
+                .or(is_double.then_some("f64"))
+                .filter(|_| declared.is_none());
             shape = PartShape::Scalar { total, operator, type_name, wraps, only_update };
         }
         Part { name, start, merge: vec![merge], shape }

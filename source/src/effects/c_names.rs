@@ -101,6 +101,11 @@ pub(super) fn behaviour(name: &str) -> Option<Behaviour> {
     })
 }
 
+/// Whether nothing is known about the C function of this name.
+pub fn is_foreign(name: &str) -> bool {
+    !name.starts_with("std::") && behaviour(name).is_none()
+}
+
 /// The bytes that a vector instruction loads or stores at its pointer.
 pub(super) fn vector_bytes(name: &str) -> Option<i64> {
     let widths = [("_mm512_", 64), ("_mm256_", 32), ("_mm_", 16)];

@@ -266,7 +266,12 @@ impl<'a> Machine<'a, '_> {
         result
     }
 
-    fn activate(&mut self, function: Node<'a>, given: Vec<Value<'a>>, node: Node<'a>) -> Value<'a> {
+    pub fn activate(
+        &mut self,
+        function: Node<'a>,
+        given: Vec<Value<'a>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
         let Some(body) = function.last_child() else { return Value::default() };
         self.effects.callees.insert(function);
         if function.parse_error().is_some() {
@@ -520,41 +525,5 @@ impl<'a> Machine<'a, '_> {
             }
         }
         found
-    }
-
-    /// Follows the functions that ran though no call shows it, for what they do beyond their arguments.
-    pub fn implied_functions(&mut self) {
-        let site = self.code.node;
-        let mut implied: Vec<_> = self
-            .hints
-            .ran
-            .iter()
-            .copied()
-            .filter(|function| !site.is_within(*function) && !function.resolved().is_generic)
-            .collect();
-        implied.sort_by_key(|function| (function.file.path(), function.start()));
-        for function in implied {
-            let is_followed = |known: &Node| {
-                std::ptr::eq(known.file, function.file) && known.span() == function.span()
-            };
-            let is_nested = function.callable().is_some_and(|outer| !site.is_within(outer));
-            if self.effects.callees.iter().any(is_followed)
-                || is_nested
-                || function.file.path().ends_with("advisor-annotate.h")
-            {
-                continue;
-            }
-            self.state = super::state::State { is_live: true, ..Default::default() };
-            let anything = Path::new(Root::Own(function, 0)).then(Step::Within);
-            let value = Value::pointer(vec![anything.clone()]);
-            self.state.store.insert(anything.root, value.clone().into());
-            self.straight_from = self.mark();
-            let given = vec![value; function.parameters().count() + 1];
-            self.with_landing(site, |this| {
-                this.inside(FrameKind::Implied, function, |this| {
-                    this.activate(function, given, site)
-                })
-            });
-        }
     }
 }

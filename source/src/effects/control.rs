@@ -400,6 +400,9 @@ impl<'a> Machine<'a, '_> {
         else {
             return;
         };
+        if to == 0 && self.calls.is_empty() && self.code.node.exits().contains(&node) {
+            self.event(EventKind::Leaves, node);
+        }
         if node.kind() == Kind::Goto {
             self.farthest_jump = self.farthest_jump.min(to);
             self.landings[to].labels.push((node.name(), self.state.clone()));

@@ -260,6 +260,9 @@ impl<'a> Machine<'a, '_> {
             match (node.loop_body(), Chain::ending_at(node).filter(|_| node.is_rust())) {
                 (Some(body), _) => this.site_loop(node, body),
                 (_, Some(chain)) => drop(this.consume(chain, &ITERATION.into())),
+                _ if let Some(algorithm) = super::Algorithm::of(node) => {
+                    this.site_algorithm(&algorithm)
+                }
                 _ if node.kind() == Kind::Block => drop(
                     this.sequence(
                         node.children()

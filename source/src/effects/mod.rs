@@ -7,6 +7,7 @@
 //! Subscripts are taken not to wrap around. Rust's types are not known, so there a call may be of
 //! any function with its name, and the compiler has the last word on what is changed.
 
+mod algorithms;
 mod atoms;
 mod c_library;
 mod c_names;
@@ -14,6 +15,7 @@ mod calls;
 mod control;
 mod cpp_library;
 mod expressions;
+mod implied;
 mod loops;
 mod machine;
 mod numbers;
@@ -31,7 +33,9 @@ use rustc_hash::FxHashSet;
 
 use crate::tree::Node;
 use crate::{Index, SiteCode, Stride, Update};
+pub use algorithms::{Algorithm, Gives};
 pub use atoms::{Atoms, Fact, Limit, Variation};
+pub use c_names::is_foreign;
 pub use cpp_library::{has_random_access, is_pointer_like};
 use machine::Machine;
 pub use path::{Borrow, Path, Root, SIZE, Span, Step};
@@ -113,6 +117,8 @@ pub enum EventKind {
     /// An exception that may leave the iteration.
     Throws,
     LongJump,
+    /// A jump out of the site's loop.
+    Leaves,
     Recurses,
     /// A library function about which nothing is known.
     Foreign,

@@ -155,6 +155,12 @@ impl<'a> Path<'a> {
                 let first = self.steps.iter().position(|other| *other == step).unwrap_or(0);
                 return self.prefix(first + 1).then(Step::Within);
             }
+            // A recursion may halve a slice without end.
+            (Step::Slice(_), _)
+                if matches!(self.steps[..], [.., Step::Slice(_), Step::Slice(_)]) =>
+            {
+                return self.then(Step::Within);
+            }
             _ if self.steps.len() >= MOST_STEPS && step != Step::Within => {
                 return self.then(Step::Within);
             }

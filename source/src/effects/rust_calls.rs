@@ -241,7 +241,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn note_packages(&mut self, name: &str, node: Node<'a>) {
-        if self.index.packages_with(name).any(|package| package.may_keep_state) {
+        if self.index.packages_with(name).any(|package| package.may_keep_state(name)) {
             self.event(EventKind::Foreign, node);
         }
     }
