@@ -15,6 +15,7 @@ mod choice;
 mod depth;
 mod diff;
 mod estimate;
+mod features;
 mod mending;
 mod overrule;
 mod patch;
@@ -213,6 +214,7 @@ impl Study<'_> {
         let (options, cores) = (self.options, self.found.advice.threads);
         let mut cache = Cache::open(&options.cache_dir, &self.serial, cores, options.is_fresh);
         self.survey()?;
+        self.note_unused_features();
         let status = self.found.program_exit.unwrap_or(0);
         if status >= 128 && !interrupted() {
             self.warn(

@@ -10,6 +10,7 @@ use advisor_results::{Language, Warning};
 use advisor_rewrite::Rewrite;
 use anyhow::{Context, Result};
 
+use crate::features::Gated;
 use crate::{Study, diff};
 
 /// How far a speedup may pass the thread count before it is doubted.
@@ -59,13 +60,45 @@ impl Draft {
 }
 
 /// The contents of each changed file, before and after.
-type Files = BTreeMap<PathBuf, (Vec<u8>, Vec<u8>)>;
+pub(crate) type Files = BTreeMap<PathBuf, (Vec<u8>, Vec<u8>)>;
 
 impl Study<'_> {
     /// `None` if two of the changes overlap.
     fn files(&self, draft: &Draft) -> Option<Files> {
+        self.files_with(draft, &[])
+    }
+
+    /// The new contents of the source files, before rustfmt.
+    fn sources(&self, draft: &Draft, libraries: &[Gated]) -> Option<BTreeMap<PathBuf, Vec<u8>>> {
+        let mut sources = advisor_rewrite::rewritten(&self.index, &draft.rewrites())?;
+        let types: Vec<_> =
+            draft.changes.iter().map(|change| change.rewrite.types_only()).collect();
+        let serial = advisor_rewrite::rewritten(&self.index, &types.iter().collect::<Vec<_>>())?;
+        let feature_of = |path: &Path| {
+            let root = &self.unit_of(path)?.main_file;
+            libraries.iter().find(|library| library.unit.main_file == *root).map(|it| &it.feature)
+        };
+        for (path, text) in &mut sources {
+            if let Some(feature) = feature_of(path) {
+                let serial = serial.get(path).unwrap_or(&self.index.file(path)?.bytes);
+                *text = advisor_rewrite::behind_feature(serial, text, feature.name)?;
+            }
+        }
+        let units = draft.changes.iter().filter_map(|change| self.unit_of(&change.file));
+        let roots: BTreeMap<_, _> = units.map(|unit| (&unit.main_file, unit)).collect();
+        for (path, _) in roots.into_iter().filter(|(_, unit)| unit.declares_crates()) {
+            let root = sources.remove(path).or_else(|| fs::read(path).ok())?;
+            let feature = feature_of(path).map(|feature| feature.name);
+            sources
+                .insert(path.clone(), advisor_rewrite::with_extern_crate(&root, "rayon", feature)?);
+        }
+        Some(sources)
+    }
+
+    /// With the threads of these libraries behind their features.
+    pub(crate) fn files_with(&self, draft: &Draft, libraries: &[Gated]) -> Option<Files> {
         let mut files = Files::new();
-        for (path, rewritten) in advisor_rewrite::rewritten(&self.index, &draft.rewrites())? {
+        for (path, rewritten) in self.sources(draft, libraries)? {
             let (source, unit) = (self.index.file(&path)?, self.unit_of(&path)?);
             // Rustfmt's layout is taken for the new code, if the code that it replaces had that.
             let format = |contents: &[u8]| unit.formatted(&path, contents);
@@ -75,11 +108,16 @@ impl Study<'_> {
             });
             files.insert(path, (source.bytes.clone(), formatted.flatten().unwrap_or(rewritten)));
         }
-        for change in &draft.changes {
-            if let Threading::Manifest(path, contents) = &change.threading {
-                files.insert(path.clone(), (fs::read(path).ok()?, contents.clone()));
-            }
+        let required = draft.changes.iter().filter_map(|change| match &change.threading {
+            Threading::Manifest(path, contents) => Some((path.clone(), contents.clone())),
+            _ => None,
+        });
+        for (path, contents) in
+            required.chain(libraries.iter().map(|it| it.feature.manifest.clone()))
+        {
+            files.insert(path.clone(), (fs::read(path).ok()?, contents));
         }
+        files.retain(|_, (before, after)| before != after);
         Some(files)
     }
 
@@ -117,7 +155,9 @@ impl Study<'_> {
 
     pub(crate) fn write_patch(&mut self) -> Result<Patch> {
         let (mut text, mut files) = (Vec::new(), Vec::new());
-        let mut changed = self.files(&self.draft).context("a file of the patch is gone")?;
+        let plain = || Some((self.files(&self.draft)?, Vec::new()));
+        let (mut changed, cargo_options) =
+            self.gated_files(&self.draft).or_else(plain).context("a file of the patch is gone")?;
         changed.extend(self.build_file());
         for (path, (before, after)) in changed {
             let name = diff::relative(&path).context("the working folder is gone")?;
@@ -143,7 +183,7 @@ impl Study<'_> {
             path: path.display().to_string(),
             diff: String::from_utf8_lossy(&text).into_owned(),
             files,
-            build_flags,
+            build_flags: [build_flags, cargo_options].concat(),
             predicted_speedup: 1.0 / remaining.max(1.0 / f64::from(self.found.advice.threads)),
             measured_speedup: self.draft.speedup(),
             evidence: self.verifier.evidence(self.draft.tolerance()),

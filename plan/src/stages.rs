@@ -300,9 +300,8 @@ impl<'a, 's> Plan<'a, 's> {
                     || std::ptr::eq(other, object)
                     || other.writes().all(|write| stage(write) == Stage::Feed)
             });
-            if !is_value || !is_all || !object.accesses.iter().all(is_by_name) {
-                return None;
-            } else if !is_temporary && !object.accesses.iter().all(is_fed) {
+            let is_handed = is_value && is_all && object.accesses.iter().all(is_by_name);
+            if !is_handed || !is_temporary && !object.accesses.iter().all(is_fed) {
                 return None;
             } else if object.accesses.iter().any(|access| stage(access) == Stage::Feed) {
                 // A step could not read what the work has written.

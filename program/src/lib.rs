@@ -11,6 +11,7 @@ mod cargo;
 mod copies;
 mod error;
 mod indexed;
+mod manifests;
 mod marked;
 mod packages;
 mod program;
@@ -37,5 +38,5 @@ pub use run::{
 };
 pub use scratch::{Scratch, temp_dir, temp_dir_even_if_full};
 pub use steps::CompiledUnit;
-pub use threaded::{OPENMP_FLAG, Threading, on_one_thread, use_threads};
+pub use threaded::{OPENMP_FLAG, RayonFeature, Threading, on_one_thread, use_threads};
 pub use variant::{Preprocessed, Variant};

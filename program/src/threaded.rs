@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use advisor_results::Language;
-use toml_edit::{Document, DocumentMut, Item};
 
-use crate::CompiledUnit;
 use crate::words::Word;
+use crate::{CompiledUnit, manifests};
 
 pub const OPENMP_FLAG: &str = "-fopenmp";
-const RAYON_LINE: &str = "rayon = \"1\"";
 
 /// What must be added to the build of one unit.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +21,37 @@ pub enum Threading {
     Manifest(PathBuf, Vec<u8>),
     /// Cargo does not build it.
     Unavailable,
+}
+
+/// A new feature that puts a library's use of rayon in its users' hands.
+pub struct RayonFeature {
+    pub package: String,
+    pub name: &'static str,
+    is_default: bool,
+    /// The library's `Cargo.toml`, and its new contents.
+    pub manifest: (PathBuf, Vec<u8>),
+}
+
+impl RayonFeature {
+    /// The manifest of a package that uses the library, if it must change to get the feature.
+    pub fn asked_for_in(&self, manifest: &[u8]) -> Option<Vec<u8>> {
+        let manifest = str::from_utf8(manifest).ok()?;
+        manifests::asking_for(manifest, &self.package, self.name, self.is_default)
+            .map(String::into_bytes)
+    }
+}
+
+fn read(path: &Path) -> Option<String> {
+    std::fs::read_to_string(path).ok()
+}
+
+fn manifests_above(file: &Path) -> impl Iterator<Item = PathBuf> {
+    file.ancestors().map(|dir| dir.join("Cargo.toml")).filter(|path| path.is_file())
+}
+
+/// A package's `rust-version`, or else that of its workspace.
+fn oldest_rust(manifest: &Path) -> Option<u32> {
+    manifests_above(manifest).find_map(|path| manifests::oldest_rust(&read(&path)?))
 }
 
 /// Makes rayon and OpenMP use this many threads.
@@ -51,17 +80,49 @@ impl CompiledUnit {
             let is_ready = self.args.iter().any(|arg| arg.is_any(&[OPENMP_FLAG, "-fopenmp=*"]));
             return if is_ready { Threading::Ready } else { Threading::Flag(OPENMP_FLAG) };
         }
-        let is_from_cargo = self.args.iter().any(|arg| arg.to_string_lossy().contains("metadata="));
-        let manifest = self
-            .main_file
-            .ancestors()
-            .map(|dir| dir.join("Cargo.toml"))
-            .find(|path| path.is_file());
-        let edit = |path: PathBuf| match with_rayon(&std::fs::read_to_string(&path).ok()?)? {
+        let edit = |path: PathBuf| match manifests::with_rayon(&read(&path)?, oldest_rust(&path))? {
             Some(text) => Some(Threading::Manifest(path, text.into_bytes())),
             None => Some(Threading::Ready),
         };
-        manifest.filter(|_| is_from_cargo).and_then(edit).unwrap_or(Threading::Unavailable)
+        self.manifest().and_then(edit).unwrap_or(Threading::Unavailable)
+    }
+
+    /// The `Cargo.toml` of a crate that cargo builds.
+    pub fn manifest(&self) -> Option<PathBuf> {
+        let is_from_cargo = self.args.iter().any(|arg| arg.to_string_lossy().contains("metadata="));
+        manifests_above(&self.main_file).next().filter(|_| is_from_cargo)
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.args.iter().any(|arg| arg.is_any(&["--crate-type=*"]) && arg != "--crate-type=bin")
+    }
+
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.args.iter().any(|arg| *arg == *format!("--cfg=feature=\"{name}\""))
+    }
+
+    /// Whether its root must declare each crate that it uses, as in edition 2015.
+    pub fn declares_crates(&self) -> bool {
+        let mut editions = self.args.iter().filter_map(|arg| arg.after("--edition="));
+        self.language == Language::Rust && editions.all(|edition| edition == "2015")
+    }
+
+    /// Its package, and a feature of that which uses rayon, if none such is on.
+    pub fn unused_rayon_feature(&self) -> Option<(String, String)> {
+        let manifest = read(&self.manifest()?)?;
+        let features = manifests::rayon_features(&manifest)?;
+        let feature =
+            features.first().filter(|_| !features.iter().any(|it| self.has_feature(it)))?;
+        Some((manifests::package_with_default(&manifest, feature)?.0, feature.clone()))
+    }
+
+    pub fn rayon_feature(&self) -> Option<RayonFeature> {
+        let (path, root) = (self.manifest()?, read(&self.main_file)?);
+        let is_no_std = root.lines().any(|line| line.starts_with("#![") && line.contains("no_std"));
+        let (text, name) =
+            manifests::with_rayon_feature(&read(&path)?, oldest_rust(&path), is_no_std)?;
+        let (package, is_default) = manifests::package_with_default(&text, name)?;
+        Some(RayonFeature { package, name, is_default, manifest: (path, text.into_bytes()) })
     }
 
     /// A C or C++ unit as its compiler reads it with OpenMP on, with macros and headers expanded.
@@ -96,87 +157,5 @@ impl CompiledUnit {
         let written = child.stdin.take()?.write_all(contents);
         let output = child.wait_with_output().ok()?;
         (written.is_ok() && output.status.success()).then_some(output.stdout)
-    }
-}
-
-/// The manifest with one more line, or `Some(None)` if it needs none.
-fn with_rayon(manifest: &str) -> Option<Option<String>> {
-    let document = Document::parse(manifest).ok()?;
-    let newline = if manifest.contains("\r\n") { "\r\n" } else { "\n" };
-    let dependencies = document.get("dependencies");
-    if let Some(rayon) = dependencies.and_then(|table| table.get("rayon")) {
-        let is_optional = rayon.get("optional").and_then(Item::as_bool) == Some(true);
-        return if is_optional { with_rayon_required(manifest).map(Some) } else { Some(None) };
-    }
-    let Some(table) = dependencies.and_then(Item::as_table).filter(|table| !table.is_implicit())
-    else {
-        let end = if manifest.ends_with('\n') { "" } else { newline };
-        return dependencies.is_none_or(Item::is_table).then(|| {
-            Some(format!("{manifest}{end}{newline}[dependencies]{newline}{RAYON_LINE}{newline}"))
-        });
-    };
-    let earlier = table.get_values().into_iter().filter(|(keys, _)| keys[0].get() < "rayon");
-    let header = table.span()?.start;
-    let after = earlier.filter_map(|(_, value)| Some(value.span()?.end)).max().unwrap_or(header);
-    let at = after + manifest[after..].find(['\r', '\n']).unwrap_or(manifest.len() - after);
-    Some(Some(format!("{}{newline}{RAYON_LINE}{}", &manifest[..at], &manifest[at..])))
-}
-
-/// The manifest with its optional rayon always there, and the features that named it still valid.
-fn with_rayon_required(manifest: &str) -> Option<String> {
-    let mut document: DocumentMut = manifest.parse().ok()?;
-    let rayon = &mut document["dependencies"]["rayon"];
-    rayon.as_table_like_mut()?.remove("optional");
-    rayon.as_inline_table_mut().into_iter().for_each(|table| table.fmt());
-    let features = document.entry("features").or_insert(toml_edit::table()).as_table_like_mut()?;
-    let mut is_a_feature = true;
-    for list in features.iter_mut().filter_map(|(_, list)| list.as_array_mut()) {
-        let count = list.len();
-        list.retain(|entry| entry.as_str() != Some("dep:rayon"));
-        is_a_feature &= list.len() == count;
-        for entry in list.iter_mut() {
-            if let Some(feature) = entry.as_str().and_then(|name| name.strip_prefix("rayon?/")) {
-                *entry = format!("rayon/{feature}").into();
-            }
-        }
-    }
-    // An optional dependency is a feature too, unless `dep:` names it.
-    if is_a_feature {
-        features.entry("rayon").or_insert(toml_edit::value(toml_edit::Array::new()));
-    }
-    let newline = if manifest.contains("\r\n") { "\r\n" } else { "\n" };
-    Some(document.to_string().lines().flat_map(|line| [line, newline]).collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::with_rayon;
-
-    #[test]
-    fn rayon_takes_one_line_in_its_sorted_place() {
-        let with = |manifest| with_rayon(manifest).flatten().unwrap();
-        assert_eq!(
-            with("[dependencies]\r\nlog = \"1\" # why\r\nserde = \"1\"\r\n"),
-            "[dependencies]\r\nlog = \"1\" # why\r\nrayon = \"1\"\r\nserde = \"1\"\r\n"
-        );
-        assert_eq!(
-            with("[dependencies]\n\n[workspace]\n"),
-            "[dependencies]\nrayon = \"1\"\n\n[workspace]\n"
-        );
-        assert_eq!(
-            with("[dependencies.log]\nversion = \"1\""),
-            "[dependencies.log]\nversion = \"1\"\n\n[dependencies]\nrayon = \"1\"\n"
-        );
-        assert_eq!(with_rayon("[dependencies]\nrayon.workspace = true"), Some(None));
-        assert_eq!(
-            with("[dependencies]\nrayon = { version = \"1\", optional = true }\n"),
-            "[dependencies]\nrayon = { version = \"1\" }\n\n[features]\nrayon = []\n"
-        );
-        assert_eq!(
-            with(
-                "[features]\nthreads = [\"dep:rayon\"]\n[dependencies.rayon]\noptional = true\nversion = \"1\"\n"
-            ),
-            "[features]\nthreads = []\n[dependencies.rayon]\nversion = \"1\"\n"
-        );
     }
 }

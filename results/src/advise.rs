@@ -7,6 +7,9 @@ use crate::dependencies::{self, Verdict};
 pub use crate::patch::*;
 use crate::suitability::Suitability;
 
+/// The code of the warning that a report gives before all else.
+pub const HAS_THREAD_FEATURE: &str = "has-thread-feature";
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Advice {
     /// The quickest serial run.

@@ -60,6 +60,7 @@ pub fn fork_rewrites(
                 guards: Vec::new(),
                 assumptions: assumptions.clone(),
                 interface_changes: Vec::new(),
+                type_edits: Default::default(),
                 splices: [(file.to_owned(), splices?)].into(),
             })
         };

@@ -21,7 +21,7 @@ use advisor_source::Index;
 pub use forks::fork_rewrites;
 use layout::Splices;
 pub use openmp::{collapsible, first_directive};
-pub use rayon::Unshared;
+pub use rayon::{Unshared, behind_feature, with_extern_crate};
 use task::Task;
 
 /// The approach that keeps scattered sums shared. Only timing shows whether it beats copies.
@@ -57,6 +57,8 @@ pub struct Rewrite {
     /// The public items whose declarations it changes.
     pub interface_changes: Vec<String>,
     splices: BTreeMap<PathBuf, Splices>,
+    /// Those of `splices` that change types, and suit the serial code too.
+    type_edits: BTreeMap<PathBuf, Splices>,
 }
 
 impl Rewrite {
@@ -67,6 +69,11 @@ impl Rewrite {
     /// Whether the program draws other random numbers with it.
     pub fn changes_numbers(&self) -> bool {
         self.assumptions.iter().any(|assumption| assumption.kind == AssumptionKind::OtherNumbers)
+    }
+
+    /// The same without its threads.
+    pub fn types_only(&self) -> Self {
+        Self { splices: self.type_edits.clone(), ..self.clone() }
     }
 
     /// Whether both make the same changes.

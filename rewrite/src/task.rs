@@ -101,6 +101,7 @@ impl<'t, 'a> Task<'t, 'a> {
             guards,
             assumptions,
             interface_changes: Vec::new(),
+            type_edits: Default::default(),
             splices,
         }
     }

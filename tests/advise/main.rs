@@ -6,6 +6,7 @@ mod comparisons;
 mod forms;
 mod handover;
 mod harm;
+mod libraries;
 mod retries;
 mod sampling;
 mod shapes;

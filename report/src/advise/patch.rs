@@ -69,6 +69,7 @@ impl Report<'_> {
                 || path.ends_with("CMakeLists.txt")
         };
         (!flags.is_empty()).then(|| match patch.files.iter().map(|file| &file.path).find(is_build_file) {
+            _ if flags.starts_with("--features") => format!("Give cargo {flags}. Without it the loops stay serial."),
             Some(path) => format!("It turns on {flags} in {path}. Advisor's own builds got that flag directly, so rebuild everything."),
             None => format!("Add {flags} to the build, for compiling and linking. Without it the pragmas do nothing."),
         })

@@ -1,6 +1,6 @@
 //! The advice for a terminal: the answer, the loops, the patch, and what to do next.
 
-use advisor_results::advise::{Loop, Outcome, Patch};
+use advisor_results::advise::{HAS_THREAD_FEATURE, Loop, Outcome, Patch};
 use advisor_results::dependencies::Verdict;
 
 use anstyle::AnsiColor;
@@ -58,7 +58,10 @@ impl Report<'_> {
         let leads = self.found.patch.is_none() || self.greater_prize().is_some();
         sections.insert(if leads { 1 } else { sections.len() }, lead_text);
         sections.extend(self.found.patch.iter().flat_map(|patch| self.patch_text(patch)));
-        sections.push(warnings(&self.record.invocation, &self.record.warnings));
+        let (first, last): (Vec<_>, Vec<_>) =
+            self.record.warnings.iter().cloned().partition(|it| it.code == HAS_THREAD_FEATURE);
+        sections.insert(0, first.iter().map(|note| paragraph("note: ", &note.message)).collect());
+        sections.push(warnings(&self.record.invocation, &last));
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
     }

@@ -159,7 +159,9 @@ impl Rewrite {
         let mut splices = Splices::default();
         make(&mut splices);
         if !splices.is_empty() {
-            self.splices.entry(file.path().to_owned()).or_default().merge(&splices);
+            for all in [&mut self.splices, &mut self.type_edits] {
+                all.entry(file.path().to_owned()).or_default().merge(&splices);
+            }
         }
     }
 

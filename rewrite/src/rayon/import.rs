@@ -7,7 +7,7 @@ use super::Splices;
 use advisor_source::byte_order_mark_len;
 use advisor_source::tree::Node;
 
-const PRELUDE: &str = "use rayon::prelude::*;";
+pub(super) const PRELUDE: &str = "use rayon::prelude::*;";
 
 /// Adds the import to the module that holds `code`, unless it is there.
 pub(super) fn add_prelude(code: Node, splices: &mut Splices) {

@@ -4,6 +4,7 @@ mod bounds;
 mod chains;
 mod closure;
 mod deferred;
+mod gate;
 mod import;
 mod items;
 mod outputs;
@@ -21,6 +22,7 @@ use super::variables::Variable;
 use super::{Request, Rewrite, Splices};
 use advisor_source::tree::{Kind, LoopForm, Node};
 pub use bounds::Unshared;
+pub use gate::{behind_feature, with_extern_crate};
 use parts::Part;
 
 /// The choices that only the compiler can settle.
