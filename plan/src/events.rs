@@ -126,7 +126,13 @@ impl<'a> Plan<'a, '_> {
     /// Rust's `?` and its searches stop at one item, while later ones may have run.
     pub(crate) fn account_for_errors(&mut self) -> Result<(), Blocked<'a>> {
         let code = &self.analysis.code;
+        let is_in_header = |part: &Node<'a>| {
+            self.stages.is_some()
+                && part.kind() == Kind::Try
+                && part.callable() == code.node.callable()
+        };
         let attempt = code.node.exits().into_iter().find(|exit| exit.kind() == Kind::Try);
+        let attempt = attempt.or_else(|| code.node.descendants().find(is_in_header));
         let written: Vec<_> = self
             .objects
             .iter()
@@ -247,8 +253,16 @@ impl<'a> Plan<'a, '_> {
                     && !call.descendants().skip(1).any(|part| is_errno(&part))
             })
             .filter(is_errno);
-        match [inside, after].into_iter().flatten().find(|call| is_read(call) && !is_message(call))
-        {
+        // A branch that leaves, and the tail of a split loop, run on another thread than the work.
+        let is_moved = |call: Node<'a>| {
+            let tail = self.stages.iter().flat_map(|stages| &stages.tail);
+            tail.chain(self.exits.iter().map(|exit| &exit.branch)).any(|&part| call.is_within(part))
+        };
+        let moved = calls().find(|&call| {
+            is_moved(call) && (is_errno(&call) && is_read(&call) || call.name() == "perror")
+        });
+        let mut reads = [inside, after].into_iter().flatten();
+        match moved.or(reads.find(|call| is_read(call) && !is_message(call))) {
             Some(call) => Err(Blocked {
                 obstacle: Obstacle::Doubt(doubt(DoubtCause::ThreadLocal, call)),
                 at: Vec::new(),

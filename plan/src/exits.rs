@@ -8,6 +8,7 @@
 //! The threads only note the first iteration that would leave. The code that leaves runs once, after
 //! the loop. Later iterations have run by then, so nothing may look at what they wrote.
 
+use advisor_results::Language;
 use advisor_results::advise::{AssumptionKind, Obstacle};
 use advisor_source::effects::{EventKind, Root, Situation};
 use advisor_source::tree::{Kind, Node, Shape};
@@ -68,7 +69,7 @@ impl<'a> Plan<'a, '_> {
         for jump in site.exits() {
             let ends_feed = jump.kind() == Kind::Break
                 && (jump.name().is_empty() || jump.name() == site.name())
-                && self.stages.as_ref().is_some_and(|stages| stages.feeds(jump));
+                && self.stages.as_ref().is_some_and(|stages| stages.may_end_at(jump));
             if matches!(jump.kind(), Kind::Try | Kind::Throw) || ends_feed {
                 continue;
             }
@@ -122,7 +123,9 @@ impl<'a> Plan<'a, '_> {
             let kept = distinct_variables(branch.descendants().filter(is_kept));
             self.exits[at].kept.extend(kept);
             let is_number = |name: &Node| {
-                name.is_rust() || matches!(name.shape(), Shape::Integer | Shape::Float)
+                name.is_rust()
+                    || matches!(name.shape(), Shape::Integer | Shape::Float)
+                        && name.local().is_none_or(|binding| binding.shape() != Shape::Reference)
             };
             let is_ordered = !self.in_order.is_empty()
                 || self.carries_exception
@@ -159,14 +162,27 @@ impl<'a> Plan<'a, '_> {
 fn ends_with_function(object: &Object) -> bool {
     let Root::Variable(binding) = object.path.root else { return false };
     let start = binding.parent().and_then(Node::initialiser);
+    let lends = |part: Node| {
+        let declared = part.local().and_then(Node::parent).map(Node::text).unwrap_or_default();
+        part.text().contains("mut") || declared.contains("&mut") || declared.contains("_mut(")
+    };
     let is_made_here = start.is_some_and(|start| {
         matches!(start.kind(), Kind::Literal | Kind::Macro | Kind::Aggregate)
-            || start.kind() == Kind::Call
-                && start.children().all(|part| !part.text().contains("mut"))
+            || start.kind() == Kind::Call && !start.children().any(lends)
     });
+    // A pointer to it, or its destructor, could show it.
+    let is_shown = !binding.is_rust()
+        && (binding.function().mentions(binding).any(|mention| {
+            let whole = mention.place().whole;
+            matches!(whole.kind(), Kind::AddressOf { .. })
+                && whole.parent().is_some_and(|outer| outer.kind() != Kind::Call)
+        }) || binding.shape() == Shape::Record
+            && binding.file.language() == Language::Cpp
+            && !binding.type_name().starts_with("std::"));
     object.path.block().is_empty()
         && binding.parameter_index().is_none()
         && binding.callable() == object.first_write().at.outermost().callable()
         && (is_made_here || !binding.is_rust())
+        && !is_shown
         && !object.is_unchecked()
 }

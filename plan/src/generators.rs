@@ -33,6 +33,20 @@ pub fn is_standard_generator(node: Node) -> bool {
     class.starts_with("std::") && (class.ends_with("_engine") || class.ends_with("_distribution"))
 }
 
+impl Object<'_> {
+    /// A generator's valid states are above 0 and below this: its modulus, or what its type or 31 bits hold.
+    pub fn state_count(&self) -> u64 {
+        let stores = self.writes().filter_map(|write| write.at.node.assignment());
+        let moduli = stores.filter_map(|store| {
+            let remainder = [store, store.child(1)?].into_iter().find(|part| part.name() == "%")?;
+            remainder.child(1)?.constant().filter(|&modulus| modulus > 2)
+        });
+        let sizes = self.writes().map(|write| write.at.node.resolved().size);
+        let bytes = sizes.filter(|&size| size > 0).fold(4, u32::min);
+        moduli.fold((1 << (8 * bytes - 1)) - 1, u64::min)
+    }
+}
+
 impl<'a> Analysis<'a> {
     /// Whether the value that this stores comes from the old state and from constants alone.
     fn is_stirring(&self, write: &Access<'a>, object: &Object<'a>) -> Option<Node<'a>> {

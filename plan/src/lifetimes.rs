@@ -8,32 +8,29 @@ use crate::{Analysis, Object};
 /// How far up the calls of a function are followed.
 pub(crate) const MOST_CALLERS: usize = 6;
 /// Calls that size, empty or free a buffer, and tell nothing of what was in it.
-const UPKEEP: [&str; 11] = [
-    "free",
-    "std::free",
-    "delete",
-    "resize",
-    "reserve",
-    "clear",
-    "assign",
-    "size",
-    "len",
-    "memset",
-    "fill",
-];
+const UPKEEP: [&str; 9] =
+    ["free", "std::free", "delete", "resize", "reserve", "clear", "assign", "memset", "fill"];
+const SIZES: [&str; 2] = ["size", "len"];
 
-/// Whether this mention of a buffer only allocates, tests, sizes or frees it.
-fn is_upkeep(mention: Node) -> bool {
+/// Whether this mention of a pointer only asks if it is null.
+pub(crate) fn is_null_test(mention: Node) -> bool {
     let user = mention.ancestors().find(|outer| outer.kind() != Kind::Cast);
-    let is_test = mention.shape() == Shape::Pointer
-        && user.is_some_and(|outer| {
-            matches!(
-                (outer.kind(), outer.name()),
-                (Kind::Unary, "!") | (Kind::Binary, "==" | "!=" | "&&" | "||") | (Kind::If, _)
-            )
-        });
-    is_test
-        || user.is_some_and(|call| UPKEEP.contains(&call.name()))
+    matches!(mention.shape(), Shape::Pointer | Shape::Array)
+        && user.is_some_and(|outer| match (outer.kind(), outer.name()) {
+            (Kind::Unary, "!") | (Kind::Binary, "==" | "!=" | "&&" | "||") => true,
+            (kind, _) => {
+                kind == Kind::If && outer.child(0).is_some_and(|test| mention.is_within(test))
+            }
+        })
+}
+
+/// Whether this mention of a buffer only allocates, tests or frees it, or asks for a length that the loop keeps.
+fn is_upkeep(mention: Node, keeps_length: bool) -> bool {
+    let user = mention.ancestors().find(|outer| outer.kind() != Kind::Cast);
+    is_null_test(mention)
+        || user.is_some_and(|call| {
+            UPKEEP.contains(&call.name()) || keeps_length && SIZES.contains(&call.name())
+        })
         || mention.assignment().is_some_and(|assignment| assignment.name().is_empty())
         || mention.ancestors().any(|outer| outer.kind() == Kind::Literal)
 }
@@ -52,7 +49,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Whether the program looks at the buffer that this parameter is given, once the call is over.
-    fn is_read_by_caller(&self, parameter: Node<'a>) -> bool {
+    fn is_read_by_caller(&self, parameter: Node<'a>, keeps_length: bool) -> bool {
         let (function, Some(at)) = (parameter.function(), parameter.parameter_index()) else {
             return true;
         };
@@ -79,7 +76,7 @@ impl<'a> Analysis<'a> {
             !is_made_there
                 || call.function().descendants().any(|other| {
                     other.names(variable)
-                        && !is_upkeep(other)
+                        && !is_upkeep(other, keeps_length)
                         && !calls.iter().any(|call| {
                             call.child(at + receiver).is_some_and(|same| other.is_within(same))
                         })
@@ -89,14 +86,14 @@ impl<'a> Analysis<'a> {
     }
 
     /// Whether the program may read a buffer by the name of this field, outside the site.
-    fn is_field_read(&self, field: &str) -> bool {
+    fn is_field_read(&self, field: &str, keeps_length: bool) -> bool {
         let nodes = self.index.files().iter().flat_map(|file| file.nodes());
         let mut mentions = nodes.filter(|node| {
             node.kind() == Kind::Field && node.name() == field && node.parent().is_some()
         });
         mentions.any(|mention| {
             !mention.function().resolved().is_generic
-                && !is_upkeep(mention)
+                && !is_upkeep(mention, keeps_length)
                 && !self.is_only_in_site(mention, MOST_CALLERS)
         })
     }
@@ -104,7 +101,11 @@ impl<'a> Analysis<'a> {
     pub(crate) fn is_outlived(&self, object: &Object<'a>) -> bool {
         let (site, path) = (self.code.node, &object.path);
         let is_elsewhere = |other: Node<'a>| !self.is_only_in_site(other, MOST_CALLERS);
-        // A whole struct may be copied or printed, which would show a number in it, but hardly a buffer.
+        let keeps_length = object.writes().all(|write| {
+            !Object::is_size(write) && write.path.steps.last().is_some_and(|step| step.is_element())
+                || write.path.steps.len() > path.steps.len() && !Object::is_size(write)
+        });
+        // A whole struct may be copied or printed anywhere, which would show a number in it, but hardly a buffer.
         let is_buffer = object.is_element()
             || object.accesses.iter().any(|access| {
                 Object::is_size(access)
@@ -113,7 +114,8 @@ impl<'a> Analysis<'a> {
             });
         if let Some(field) = path.fields().last().filter(|_| is_buffer)
             && !field.starts_with(char::is_numeric)
-            && !self.is_field_read(field)
+            && !self.is_field_read(field, keeps_length)
+            && !self.is_shown_whole(object)
             && self.is_owned_by_field(object, field)
         {
             return false;
@@ -137,17 +139,37 @@ impl<'a> Analysis<'a> {
                     && (!path.block().is_empty() || binding.shape() == Shape::Reference) =>
             {
                 path.fields().next().is_some()
-                    || self.is_read_by_caller(binding)
-                    || !site.mentions_outside(mention).all(is_upkeep)
+                    || self.is_read_by_caller(binding, keeps_length)
+                    || !site.mentions_outside(mention).all(|other| is_upkeep(other, keeps_length))
             }
             Root::Variable(_) if path.block().is_empty() => site
                 .later_mentions(mention)
                 .any(|other| is_elsewhere(other) && !self.is_in_called_closure(other)),
             Root::Variable(_) => !site
                 .mentions_outside(mention)
-                .all(|other| other.shape() == Shape::Pointer && is_upkeep(other)),
+                .all(|other| other.shape() == Shape::Pointer && is_upkeep(other, true)),
             _ => true,
         }
+    }
+
+    /// Whether the site's function goes on to copy, write or print the struct that holds this.
+    fn is_shown_whole(&self, object: &Object<'a>) -> bool {
+        let later =
+            object.mention().into_iter().flat_map(|root| self.code.node.later_mentions(root));
+        let is_inline = self.code.node.is_rust() || object.path.block().len() <= 1;
+        later.map(Node::place).filter(|place| is_inline && place.fields.is_empty()).any(|place| {
+            place.whole.parent().is_some_and(|user| match user.kind() {
+                Kind::Macro => true,
+                Kind::Assign | Kind::Declare => place.whole.shape() == Shape::Record,
+                _ => ["clone", "fwrite", "write", "memcpy", "memcmp"].contains(&user.name()),
+            })
+        })
+    }
+
+    /// Whether the loop, or what it calls, asks if the pointer of this name is null.
+    pub fn tests_for_null(&self, name: &str) -> bool {
+        let code = self.effects.callees.iter().copied().chain([self.code.node]);
+        code.flat_map(Node::descendants).any(|part| part.name() == name && is_null_test(part))
     }
 
     fn is_in_called_closure(&self, node: Node<'a>) -> bool {
@@ -195,7 +217,7 @@ fn is_allocation(mention: Node) -> bool {
         .assignment()
         .and_then(Node::parent)
         .is_some_and(|outer| matches!(outer.kind(), Kind::Assign | Kind::Declare | Kind::Return));
-    is_upkeep(mention)
+    is_upkeep(mention, true)
         && !is_passed_on
         && value.is_none_or(|value| {
             let call = if value.kind() == Kind::Cast {

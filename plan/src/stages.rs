@@ -19,6 +19,9 @@ use crate::exits::distinct_variables;
 use crate::objects::objects;
 use crate::{Advance, Analysis, Object, Plan, Role, fits_on_stack};
 
+/// How the names of the calls begin that take input in Rust and C++.
+const INPUT_CALLS: [&str; 7] = ["read", "lines", "getline", "recv", "records", "deserialize", ">>"];
+
 #[derive(Debug, Clone, Default)]
 pub struct Stages<'a> {
     /// The first statements of the body, which run ahead with the loop's header.
@@ -50,6 +53,13 @@ impl<'a> Stages<'a> {
         self.feed.iter().chain(&self.steps).chain(&self.drawn).any(|&part| node.is_within(part))
     }
 
+    /// Whether a `break` here ends the loop without cutting an item's work or tail in two.
+    pub(crate) fn may_end_at(&self, jump: Node<'a>) -> bool {
+        let is_last = self.work.iter().chain(&self.tail).all(|part| part.end() <= jump.start());
+        self.feed.iter().any(|&part| jump.is_within(part))
+            || self.feeds(jump) && is_last && !jump.is_rust()
+    }
+
     /// Whether this code of the loop's body runs on threads.
     pub fn works(&self, node: Node<'a>) -> bool {
         !self.feeds(node) && self.work.iter().chain(&self.hoisted).any(|&part| node.is_within(part))
@@ -63,6 +73,22 @@ impl<'a> Stages<'a> {
             }
             () => Stage::Feed,
         }
+    }
+
+    /// Whether a step, by running ahead, would pass an earlier use of an iteration's own element.
+    fn overtakes(&self, object: &Object<'a>) -> bool {
+        let mut steps = object
+            .accesses
+            .iter()
+            .filter(|access| self.steps.iter().any(|&step| access.at.outermost().is_within(step)));
+        matches!(object.role, Role::Own | Role::Read)
+            && steps.any(|step| {
+                object.accesses.iter().any(|other| {
+                    self.of(&other.at) != Stage::Feed
+                        && other.at.outermost().start() < step.at.outermost().start()
+                        && (other.mode != Mode::Read || step.mode != Mode::Read)
+                })
+            })
     }
 
     pub(crate) fn of(&self, at: &Situation<'a>) -> Stage {
@@ -262,6 +288,9 @@ impl<'a, 's> Plan<'a, 's> {
     /// Finds the variables that go from stage to stage, unless the stages share anything else.
     fn hand_on(&self, stages: &mut Stages<'a>, objects: &[Object<'a>]) -> Option<()> {
         let (site, body) = (self.analysis.code.node, self.analysis.code.node.loop_body()?);
+        if objects.iter().any(|object| stages.overtakes(object)) {
+            return None;
+        }
         let (mut fed, mut temporaries) = (Vec::new(), Vec::new());
         for object in objects.iter().filter(|object| !matches!(object.role, Role::Own | Role::Read))
         {
@@ -364,6 +393,11 @@ impl<'a, 's> Plan<'a, 's> {
             name.local().is_some_and(|binding| binding.shape() == Shape::Reference)
                 || !fits_on_stack(name.type_name())
                 || has_own_memory && (!is_plain || name.type_name().contains('*'))
+                // `getline(&line, …)` points it at a buffer that the next item fills again.
+                || name.type_name().contains('*')
+                    && site.descendants().any(|other| {
+                        other.is_same_variable(*name) && other.may_change() && other.assignment().is_none()
+                    })
         };
         if is_early || !site.is_rust() && handed.iter().chain(&results).any(may_dangle) {
             return None;
@@ -392,10 +426,22 @@ impl<'a, 's> Plan<'a, 's> {
             self.stages.as_ref().is_some_and(|stages| stages.of(at) == Stage::Feed)
         };
         let is_input = |(at, _): &&(&Situation<'a>, bool)| !at.node.name().contains("rand");
-        if let Some((at, _)) =
-            reads.iter().filter(is_input).find(is_fed).filter(|_| !prints.is_empty())
-        {
-            self.assume(AssumptionKind::ReadsAhead, [], at.node);
+        let from_library =
+            reads.iter().filter(is_input).find(is_fed).filter(|_| !prints.is_empty());
+        let by_name =
+            self.stages.as_ref().filter(|stages| !stages.tail.is_empty()).and_then(|stages| {
+                let site = self.analysis.code.node;
+                site.descendants().find(|&part| {
+                    (is_call(part)
+                        || part.name() == ">>" && part.shape() != Shape::Integer && !part.is_rust())
+                        && stages.of_code(part) == Stage::Feed
+                        && INPUT_CALLS
+                            .iter()
+                            .any(|word| part.name().trim_start_matches("std::").starts_with(word))
+                })
+            });
+        if let Some(node) = from_library.map(|(at, _)| at.node).or(by_name) {
+            self.assume(AssumptionKind::ReadsAhead, [], node);
         }
     }
 }

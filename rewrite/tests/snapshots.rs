@@ -181,3 +181,8 @@ fn loops_of_other_shapes_are_counted_searched_or_split() {
 fn two_recursive_calls_run_at_once() {
     ["forks.c", "forks.rs"].into_iter().for_each(check);
 }
+
+#[test]
+fn what_would_go_wrong_on_another_input_is_refused_or_kept_right() {
+    ["traps.c", "traps.cpp", "traps.rs"].into_iter().for_each(check);
+}

@@ -81,7 +81,7 @@ fn is_exposed<'a>(
         let comes_round = outer.loop_parts().is_some()
             && Some(inner) != outer.loop_init()
             && barrier.is_some_and(|barrier| barrier.is_within(outer));
-        if comes_round || outer.is_callable() {
+        if comes_round || outer.is_callable() || outer.kind() == Kind::Label {
             return true;
         }
         for earlier in outer.children().rev().filter(|&part| part != inner).filter(is_earlier) {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::HEADER;
 use crate::CompiledUnit;
 
+const ITS_GUARD: &str = "_ADVISOR_ANNOTATE_H_";
 /// Sources may rely on Intel's header for these.
 const ITS_INCLUDES: &str =
     "#include <pthread.h>\n#include <dlfcn.h>\n#include <errno.h>\n#include <stdlib.h>\n";
@@ -20,4 +21,11 @@ pub(super) fn stand_ins(units: &[CompiledUnit]) -> Vec<(PathBuf, Vec<u8>)> {
     });
     let contents = [ITS_INCLUDES, advisor_annotate::C_HEADER].concat().into_bytes();
     headers.into_iter().map(|file| (file.clone(), contents.clone())).collect()
+}
+
+/// The options with which the parser reads the stand-in, and passes over Intel's header.
+pub(super) fn parser_args(unit: &CompiledUnit) -> Option<[String; 3]> {
+    let (_, contents) = stand_ins(std::slice::from_ref(unit)).pop()?;
+    let path = crate::unpack(HEADER, &contents).ok()?;
+    Some([format!("-D{ITS_GUARD}"), "-include".into(), path.display().to_string()])
 }

@@ -41,6 +41,7 @@ impl CompiledUnit {
     pub fn for_parser(&self) -> Unit {
         let language = (self.language == Language::Cpp).then(|| "-xc++".to_owned());
         let args = self.args.iter().map(|arg| arg.to_string_lossy().into_owned()).chain(language);
+        let args = args.chain(intel_header::parser_args(self).into_iter().flatten());
         Unit { main_file: self.main_file.clone(), dir: self.dir.clone(), args: args.collect() }
     }
 

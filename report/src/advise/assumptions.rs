@@ -28,6 +28,6 @@ pub fn assumption_message(assumption: &Assumption) -> String {
         AssumptionKind::Trusted => format!("{all} is safe here, which Advisor could not prove, on your word (--trust)"),
         AssumptionKind::Accepted => format!("the conflict on {all} does no harm, on your word (--accept)"),
         AssumptionKind::UnusedAfterError if names.is_empty() => "iterations after one that throws do no harm by running".into(),
-        AssumptionKind::UnusedAfterError => format!("after an error nothing reads {all}, which later iterations may have changed"),
+        AssumptionKind::UnusedAfterError => format!("after an error nothing reads {all}, which may then hold more or less than in the serial program"),
     }
 }

@@ -29,10 +29,12 @@ impl<'t, 'a> Region<'t, 'a> {
         self.before.push(format!("size_t {name} = {bytes};"));
         self.thread_end.push(format!("free({own});"));
         let is_c = node.file.language() == Language::C;
-        Some(format!(
-            "{}malloc({name})",
-            if is_c { String::new() } else { format!("(decltype(+{shared}))") }
-        ))
+        let cast = if is_c { String::new() } else { format!("(decltype(+{shared}))") };
+        let pointer = object.path.fields().last().unwrap_or(object.path.variable());
+        Some(match self.task.plan.analysis.tests_for_null(pointer) {
+            true => format!("{shared} ? {cast}malloc({name}) : NULL"),
+            false => format!("{cast}malloc({name})"),
+        })
     }
 
     /// A pointer that callees name. Each thread has its own, which leads to its own memory during the loop.
@@ -130,6 +132,9 @@ impl<'t, 'a> Region<'t, 'a> {
         let is_this = path.root == Root::This && spelled == 0;
         (is_flat && is_alone && !has_destructor && (is_this || base.is_spelled())).then_some(())?;
         let is_pointer = base.shape() == Shape::Pointer;
+        if is_pointer && !is_this && plan.analysis.tests_for_null(base.name()) {
+            return None;
+        }
         let shared = match (is_this, is_pointer) {
             (true, _) => "*this".into(),
             (_, true) => format!("*{}", base.text()),

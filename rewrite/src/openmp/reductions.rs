@@ -7,7 +7,7 @@ use advisor_results::advise::Obstacle;
 
 use super::{Approach, Region, cannot_cure};
 use crate::variables::Variable;
-use advisor_plan::{MOST_STACK_ELEMENTS, dimensions, fits_on_stack};
+use advisor_plan::{MOST_STACK_ELEMENTS, Size, dimensions, fits_on_stack};
 use advisor_source::Operator;
 use advisor_source::tree::{Kind, Node, Shape};
 
@@ -257,6 +257,7 @@ impl<'t, 'a> Region<'t, 'a> {
         if !is_plain
             || element.is_some_and(|element| !is_number(element))
             || variable.modulus().is_some()
+            || self.task.plan.analysis.tests_for_null(base.name())
             || !fits_on_stack(type_name)
             || variable.objects.iter().any(|object| {
                 object.path.fields().count()
@@ -274,7 +275,23 @@ impl<'t, 'a> Region<'t, 'a> {
                 )
             })
             .unwrap_or_default();
+        let is_parameter =
+            base == mention && mention.local().and_then(Node::parameter_index).is_some();
+        let lengths: Vec<_> =
+            dimensions(type_name).iter().map(|size| size.parse::<u64>().ok()).collect();
         let sizes: Vec<String> = match dimensions(&declared) {
+            // `long bins[16]` as a parameter takes an array of any length.
+            _ if is_parameter
+                && declared.starts_with('[')
+                && !self.stays_below(variable, lengths.first()) =>
+            {
+                return None;
+            }
+            // The variable that gave its length may have changed since.
+            _ if base.shape() == Shape::Array && lengths.contains(&None) && !is_parameter => {
+                (depth == 1 && lengths.len() == 1 && base.local().is_some()).then_some(())?;
+                vec![format!("sizeof {0} / sizeof *{0}", base.text())]
+            }
             sizes if !sizes.is_empty() && !sizes.contains(&"") && declared.starts_with('[') => {
                 sizes.into_iter().map(str::to_owned).collect()
             }
@@ -328,6 +345,13 @@ impl<'t, 'a> Region<'t, 'a> {
         self.clause(&head, name + &sections);
         self.note_reordering(element.unwrap_or(base), operator);
         Some(())
+    }
+
+    fn stays_below(&self, variable: &Variable<'t, 'a>, length: Option<&Option<u64>>) -> bool {
+        variable.objects.iter().all(|object| match self.task.plan.size_of(object) {
+            Some(Size::Elements(end)) => end.parse().is_ok_and(|end| length >= Some(&Some(end))),
+            _ => false,
+        })
     }
 
     /// Keeps each thread's part on the heap: a clause puts it on the stack, which a larger input would overflow.

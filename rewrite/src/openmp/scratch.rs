@@ -41,6 +41,36 @@ impl<'t, 'a> Region<'t, 'a> {
             .filter(|value| !is_null(value))
             .collect();
         let [value] = values[..] else { return None };
+        let site = self.task.node;
+        let is_lent = site
+            .mentions_outside(pointer)
+            .any(|other| other.may_change() && other.assignment().is_none());
+        let scope = value.ancestors().find(|outer| site.is_within(*outer))?;
+        if is_lent || value.start() > site.start() || value.is_conditional_in(scope) {
+            return None;
+        }
+        // What runs from the allocation to the loop, also in a later round of a loop around that.
+        let end = site
+            .enclosing_loops()
+            .filter(|outer| !value.is_within(*outer))
+            .last()
+            .map_or(site.start(), Node::end);
+        let is_stale = |part: Node<'a>| {
+            let mut between =
+                scope.descendants().filter(|other| (value.end()..end).contains(&other.start()));
+            between.any(|other| match other.kind() {
+                Kind::Call | Kind::MethodCall => {
+                    !other.resolved().is_library
+                        && !other.is_within(site)
+                        && part.root().is_none_or(|root| {
+                            other.children().any(|given| {
+                                given.may_refer() && given.root().is_some_and(|it| it.names(root))
+                            })
+                        })
+                }
+                kind => kind == part.kind() && other.name() == part.name() && other.may_change(),
+            })
+        };
         let call = if value.kind() == Kind::Cast { value.last_child()? } else { value };
         let is_changed = |name: Node<'a>| {
             let is_hidden = self
@@ -57,11 +87,18 @@ impl<'t, 'a> Region<'t, 'a> {
                 })
         };
         let allocates = call.kind() == Kind::Call
-            && (call.name().ends_with("alloc") && !call.name().ends_with("realloc")
+            && (call.name().ends_with("alloc")
+                && !call.name().ends_with("realloc")
+                && call.resolved().is_library
                 || call.name() == "new");
         (allocates
             && !call.children().flat_map(Node::descendants).any(|part| match part.kind() {
                 Kind::Name => is_changed(part),
+                Kind::Field | Kind::Index | Kind::Deref
+                    if !part.ancestors().any(|outer| outer.starts_with("sizeof")) =>
+                {
+                    is_stale(part)
+                }
                 kind => matches!(kind, Kind::Call | Kind::MethodCall | Kind::Assign),
             }))
         .then_some(value)

@@ -68,8 +68,9 @@ fn seeding(
             let line = match node.type_name() {
                 class if class.contains("_distribution") => format!("{place}.reset();"),
                 _ if is_standard_generator(node) => format!("{place}.seed({});", seed()),
-                // Generators of 31 bits have no other valid states.
-                _ if is_narrow => format!("{place} = 1 + {} % 2147483646;", seed()),
+                _ if is_narrow => {
+                    format!("{place} = 1 + {} % {};", seed(), object.state_count() - 1)
+                }
                 _ => format!("{place} = {};", seed()),
             };
             lines.push((place, line));

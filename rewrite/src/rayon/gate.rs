@@ -169,27 +169,18 @@ struct Gate<'v, 't> {
 
 impl Gate<'_, '_> {
     fn block(&mut self, old: &syn::Block, new: &syn::Block) {
-        let before: Vec<_> = old.stmts.iter().map(|it| self.serial.text_of(it)).collect();
-        let after: Vec<_> = new.stmts.iter().map(|it| self.parallel.text_of(it)).collect();
+        let (old_blocks, before): (Vec<_>, Vec<_>) =
+            old.stmts.iter().map(|it| self.serial.parts(it)).unzip();
+        let (new_blocks, after): (Vec<_>, Vec<_>) =
+            new.stmts.iter().map(|it| self.parallel.parts(it)).unzip();
         for step in similar::capture_diff_slices(Algorithm::Myers, &before, &after) {
             let (was, is) = (step.old_range(), step.new_range());
-            match step.tag() {
-                DiffTag::Equal => {}
-                _ if was.len() == is.len() => {
-                    was.zip(is).for_each(|(was, is)| self.statement(old, was, new, is))
-                }
-                _ => self.statements(old, was, new, is),
+            if step.tag() == DiffTag::Equal {
+                let pairs = old_blocks[was].iter().flatten().zip(new_blocks[is].iter().flatten());
+                pairs.for_each(|(old, new)| self.block(old, new));
+            } else {
+                self.statements(old, was, new, is);
             }
-        }
-    }
-
-    fn statement(&mut self, old: &syn::Block, was: usize, new: &syn::Block, is: usize) {
-        let ((before, old_frame), (after, new_frame)) =
-            (self.serial.parts(&old.stmts[was]), self.parallel.parts(&new.stmts[is]));
-        if old_frame == new_frame {
-            before.into_iter().zip(after).for_each(|(old, new)| self.block(old, new));
-        } else {
-            self.statements(old, was..was + 1, new, is..is + 1);
         }
     }
 

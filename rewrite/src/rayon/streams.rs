@@ -106,9 +106,9 @@ impl<'t, 'a> Pipeline<'t, 'a> {
             let has_modulus = variable.objects[0].writes().any(|write| {
                 write.at.node.assignment().is_some_and(|statement| statement.text().contains('%'))
             });
-            // Generators of 31 bits have no other valid states.
+            let most = variable.objects[0].state_count() - 1;
             let valid = |seed: String| {
-                if has_modulus { format!("(1 + {seed} % 2_147_483_646)") } else { seed }
+                if has_modulus { format!("(1 + {seed} % {most})") } else { seed }
             };
             let type_name =
                 number_type(&self.task.plan.analysis.index.type_hint(base)).unwrap_or("u64");

@@ -30,11 +30,16 @@ impl Lowering {
         self.tree.add(kind, name, self.range(call.path.span()).start..end, children)
     }
 
-    /// `"{sum:.3}"` is a use of `sum`.
+    /// `"{sum:.3}"` is a use of `sum`, and `"{:width$}"` of `width`.
     fn captured_by_format(&mut self, literal: &Literal) -> Vec<NodeId> {
         let text = literal.to_string();
         let names = text.split('{').skip(1).filter_map(|rest| rest.split([':', '}']).next());
+        let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
+        let formats = text.split('{').skip(1).filter_map(|rest| rest.split('}').next());
+        let widths = formats.flat_map(|format| format.rsplit('$').skip(1));
+        let widths = widths.filter_map(|start| start.rsplit(is_gap).next());
         names
+            .chain(widths.map(|name| name.trim_start_matches('0')))
             .filter(|name| name.starts_with(|first: char| first.is_alphabetic() || first == '_'))
             .map(|name| self.mention(name.to_owned(), literal.span()))
             .collect()

@@ -143,7 +143,7 @@ static void callee_counter(void) {
 
 static void running_sum(void) {
     int out[N], sum = 0;
-    for (int i = 0; i < N; i++) { // turned-down: `sum` carries over
+    for (int i = 0; i < N; i++) { // patched: ordered
         sum += work(i);
         out[i] = sum;
     }
@@ -153,14 +153,14 @@ static void running_sum(void) {
 static void shuffled_stores(void) {
     int out[N], order[N];
     for (int i = 0; i < N; i++) order[i] = i * 7 % N;
-    for (int i = 0; i < N; i++) // by-hand: picks its element by the data
+    for (int i = 0; i < N; i++) // patched: task depend
         out[order[i]] = work(i);
     show(out, N);
 }
 
 static void rare_branch(void) {
     int out[N], shift = 0;
-    for (int i = 0; i < N; i++) { // by-hand: never ran
+    for (int i = 0; i < N; i++) { // patched: ordered
         out[i] = work(i) + shift;
         if (out[i] > 100) shift = out[i] / 2;
     }
@@ -177,7 +177,7 @@ static void untaken_exit(void) {
 }
 
 static void fill_through(int *out, int *buffer) {
-    for (int i = 0; i < N; i++) { // by-hand: does not show its size
+    for (int i = 0; i < N; i++) { // patched: for schedule
         for (int j = 0; j < 5; j++) buffer[j] = i + j;
         out[i] = work(buffer[2]) + buffer[4];
     }
@@ -223,7 +223,7 @@ static void guarded_call(void) {
 
 static void counted_while(void) {
     int i = 0, sum = 0;
-    while (i < N) { // patched: task firstprivate(i)
+    while (i < N) { // patched: reduction(+:sum)
         sum += work(i);
         i++;
     }

@@ -189,7 +189,7 @@ fn not_send() {
     let table = Rc::new(vec![3; N]);
     let mut out = vec![0; N];
     for i in 0..N {
-        // by-hand: use `Arc` for `Rc`
+        // patched: par_iter_mut
         out[i] = work(table[i] + i);
     }
     println!("{out:?}");
@@ -198,7 +198,7 @@ fn not_send() {
 fn generator() {
     let (mut state, mut total) = (1, 0);
     for _ in 0..N {
-        // turned-down: `state` carries over
+        // turned-down: needs `state` from the one before
         state = work(state);
         total += state;
     }
