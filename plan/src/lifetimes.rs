@@ -15,7 +15,7 @@ const SIZES: [&str; 2] = ["size", "len"];
 /// Whether this mention of a pointer only asks if it is null.
 pub(crate) fn is_null_test(mention: Node) -> bool {
     let user = mention.ancestors().find(|outer| outer.kind() != Kind::Cast);
-    matches!(mention.shape(), Shape::Pointer | Shape::Array)
+    mention.shape() == Shape::Pointer
         && user.is_some_and(|outer| match (outer.kind(), outer.name()) {
             (Kind::Unary, "!") | (Kind::Binary, "==" | "!=" | "&&" | "||") => true,
             (kind, _) => {

@@ -54,6 +54,8 @@ pub struct Index {
     thread_locals: HashSet<String>,
     /// C++'s constructors, destructors and default values of members that change a global or print.
     restless_members: Vec<Address>,
+    /// The sites whose effects could not be followed to their end, so that this is tried only once.
+    pub(crate) too_large: std::sync::Mutex<HashSet<(PathBuf, std::ops::Range<usize>)>>,
 }
 
 /// The last name of each path that follows `keyword`.

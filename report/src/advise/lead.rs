@@ -29,6 +29,11 @@ fn saving(found: &Loop) -> f64 {
     found.predicted_speedup.map_or(0.0, |speedup| 1.0 - 1.0 / speedup)
 }
 
+/// Its tasks conflict, and no longer trace would tell on what.
+fn is_too_large(found: &Loop) -> bool {
+    found.trace.iter().flat_map(|site| &site.unobserved).any(|gap| gap.code == "too-large")
+}
+
 impl<'a> Report<'a> {
     /// The loops around this one, innermost first.
     pub(super) fn around(&self, found: &'a Loop) -> impl Iterator<Item = &'a Loop> + use<'a> {
@@ -56,6 +61,7 @@ impl<'a> Report<'a> {
             _ if found.outcome == Outcome::Dropped(Failure::NotFaster) => 1,
             (Some(way), _) if way.accepts.is_empty() => 3,
             (_, Verdict::Serial) => 0,
+            _ if is_too_large(found) => 0,
             _ => 2,
         };
         let worthy = stuck.into_iter().filter(|found| saving(found) >= NEARLY_AS_MUCH * best);
@@ -139,10 +145,9 @@ impl<'a> Report<'a> {
         let mut all: Vec<_> =
             hopeless.iter().take(MOST_CONFLICTS).map(|problem| self.conflict(problem)).collect();
         all.extend((!rest.is_empty()).then(|| format!("likewise {}", list(&rest))));
-        let gaps = site
-            .iter()
-            .flat_map(|site| &site.unobserved)
-            .filter(|_| found.verdict() != Verdict::Serial);
+        let gaps = site.iter().flat_map(|site| &site.unobserved).filter(|gap| {
+            found.verdict() != Verdict::Serial && (gap.code == "too-large" || !is_too_large(found))
+        });
         all.extend(gaps.map(|gap| match gap.file.as_deref().zip(gap.line) {
             Some((file, line)) => format!("{} ({})", gap.message, self.place(file, line)),
             None => gap.message.clone(),
@@ -213,7 +218,8 @@ impl<'a> Report<'a> {
         });
         let by_hand = Some(next_command(invocation, &["verify", "--since", "HEAD"]));
         let is_cut = found.trace.as_ref().is_some_and(|site| site.truncated)
-            && found.verdict() == Verdict::Unknown;
+            && found.verdict() == Verdict::Unknown
+            && !is_too_large(found);
         let (sentence, command) = match (&found.way_on, &found.outcome) {
             (Some(way), _) => return self.options_for(found, way),
             (

@@ -278,7 +278,10 @@ impl<'t, 'a> Region<'t, 'a> {
         let is_parameter =
             base == mention && mention.local().and_then(Node::parameter_index).is_some();
         let lengths: Vec<_> =
-            dimensions(type_name).iter().map(|size| size.parse::<u64>().ok()).collect();
+            dimensions(mention.local().filter(|_| is_parameter).unwrap_or(base).type_name())
+                .iter()
+                .map(|size| size.parse::<u64>().ok())
+                .collect();
         let sizes: Vec<String> = match dimensions(&declared) {
             // `long bins[16]` as a parameter takes an array of any length.
             _ if is_parameter

@@ -195,3 +195,21 @@ void g_lfsr(long *o, int n) {
         o[i] = t;
     }
 }
+static void count_in(int at, double bins[]) { bins[at] += 1; }
+static void count_at(int at, double bins[4][4]) { (bins + at)[0][at] += 1; }
+void array_parameters(int n, const int *k, double *bins, double (*grid)[4]) {
+    for (int i = 0; i < n; i++) { // loop
+        count_in(k[i], bins);
+        count_at(k[i], grid);
+    }
+}
+void planes(int n, double a[n][n], double b[n][n]) {
+    for (int i = 1; i < n; i++) // loop
+        for (int j = 0; j < n; j++)
+            a[i][j] = b[i - 1][j];
+}
+long low_bits(const int *k, int n, long bins[16]) {
+    for (int i = 0; i < n; i++) // loop
+        bins[k[i] & 15] += heavy(i);
+    return bins[0];
+}

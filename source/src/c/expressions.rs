@@ -183,6 +183,16 @@ impl<'unit> Lowering<'_, 'unit> {
         if entry.kind != Kind::Literal {
             entry.type_name = cursor.type_name();
         }
+        // libclang gives a parameter such as `int a[]` the type that it was declared with, also in `a + 1`.
+        let is_decayed = || match entry.kind {
+            Kind::Name => cursor.referenced().is_some_and(|declaration| {
+                declaration.kind() == CXCursor_ParmDecl && declaration.shape() == Shape::Array
+            }),
+            kind => matches!(kind, Kind::Binary | Kind::Assign | Kind::If),
+        };
+        if entry.shape == Shape::Array && is_decayed() {
+            (entry.shape, entry.type_name) = (Shape::Pointer, decayed(&entry.type_name));
+        }
         node
     }
 
@@ -399,5 +409,14 @@ fn is_place(operand: Cursor) -> bool {
             operand.spelling_context().is_some_and(|(_, text)| text.starts_with(b"*"))
         }
         _ => false,
+    }
+}
+
+/// The pointer that an array becomes: `int (*)[4]` for `int[3][4]`.
+fn decayed(array: &str) -> String {
+    let (element, rest) = array.split_once('[').unwrap_or((array, "]"));
+    match rest.find("][").map(|end| &rest[end + 1..]) {
+        Some(inner) => format!("{} (*){inner}", element.trim_end()),
+        None => format!("{} *", element.trim_end()),
     }
 }

@@ -203,6 +203,7 @@ impl<'a> Atoms<'a> {
             return false;
         }
         *fuel -= 1;
+        super::effort::spend(4);
         let mut atoms: Vec<_> = number.atoms().collect();
         atoms.sort_unstable();
         atoms.dedup();

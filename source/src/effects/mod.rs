@@ -14,6 +14,7 @@ mod c_names;
 mod calls;
 mod control;
 mod cpp_library;
+mod effort;
 mod expressions;
 mod implied;
 mod loops;
@@ -186,15 +187,37 @@ impl<'a> Effects<'a> {
     pub fn of(code: &SiteCode<'a>, index: &'a Index, hints: &Hints<'a, '_>) -> Self {
         // A load gives the same in every iteration only if nothing writes there, which the next pass knows.
         let mut written: Vec<Path> = Vec::new();
+        let key = (code.file().path().to_owned(), code.bytes.clone());
+        let mut too_large =
+            index.too_large.lock().map(|known| known.contains(&key)).unwrap_or(false);
+        effort::restart();
+        let start = std::time::Instant::now();
         loop {
-            let effects = Machine::new(code, index, hints, &written).run();
+            let mut machine = Machine::new(code, index, hints, &written);
+            if too_large {
+                machine.give_up();
+            }
+            let effects = machine.run();
+            too_large = effects.has(EventKind::TooLarge);
+            if too_large && let Ok(mut known) = index.too_large.lock() {
+                known.insert(key.clone());
+            }
             let known = written.len();
             for access in effects.accesses.iter().filter(|access| access.mode.writes()) {
                 if !written.iter().any(|path| path.has_same_outline(&access.path)) {
                     written.push(access.path.clone());
                 }
             }
-            if written.len() == known || effects.has(EventKind::TooLarge) {
+            if written.len() == known || too_large {
+                if std::env::var_os("EFFORT").is_some() {
+                    eprintln!(
+                        "EFFORT {}:{} {too_large} {} {:?}",
+                        key.0.display(),
+                        code.node.line(),
+                        effort::spent(),
+                        start.elapsed()
+                    );
+                }
                 return effects;
             }
         }

@@ -79,8 +79,13 @@ impl<'a> State<'a> {
             let unit = outer.unit.min(inner.unit);
             let (outer, inner) = (outer.in_unit(unit), inner.in_unit(unit));
             outer.last.as_ref().zip(inner.last.as_ref()).is_some_and(|(end, last)| {
-                atoms.proves(&(&inner.first - &outer.first), &self.facts)
-                    && atoms.proves(&(end - last), &self.facts)
+                // One element holds another only if their subscripts are alike, which needs no proof.
+                let holds = |gap: Poly| match outer.is_single() {
+                    true => atoms.evaluated(&gap).constant().is_some_and(|gap| gap >= 0),
+                    false => atoms.proves(&gap, &self.facts),
+                };
+                super::effort::spend(2);
+                holds(&inner.first - &outer.first) && holds(end - last)
             })
         };
         let covers = |write: &Path<'a>| {

@@ -150,13 +150,23 @@ impl<'a> Value<'a> {
 
     /// Something that may be any part of this.
     pub fn flattened(&self) -> Self {
-        let mut all = Self { parts: Vec::new(), ..self.without_numbers() };
-        all.copies = extended(&self.copies, &Step::Within);
+        self.count_effort();
+        let mut all = Self {
+            targets: self.targets.clone(),
+            copies: extended(&self.copies, &Step::Within),
+            functions: self.functions.clone(),
+            ..Self::default()
+        };
         self.parts.iter().for_each(|part| all.absorb(&part.value.flattened()));
         all
     }
 
+    fn count_effort(&self) {
+        super::effort::spend((2 + self.targets.len() + self.copies.len()) / 2);
+    }
+
     pub fn without_numbers(&self) -> Self {
+        self.count_effort();
         let strip =
             |part: &Part<'a>| Part { value: Rc::new(part.value.without_numbers()), ..*part };
         let parts = self.parts.iter().map(strip).collect();
@@ -210,7 +220,10 @@ impl<'a> Value<'a> {
                 return Self { copies, number: None, text: None, ..self.clone() };
             }
             (None, _) => {
-                return Self { copies, ..self.flattened() }.with_copies(self.flattened().copies);
+                let mut all = self.flattened();
+                let inner = std::mem::replace(&mut all.copies, copies);
+                add_paths(&mut all.copies, &inner);
+                return all;
             }
         };
         let targets = if *step == Step::Pointee { Vec::new() } else { self.targets.clone() };
@@ -230,11 +243,6 @@ impl<'a> Value<'a> {
                 value
             }
         }
-    }
-
-    fn with_copies(mut self, more: Vec<Path<'a>>) -> Self {
-        add_paths(&mut self.copies, &more);
-        self
     }
 
     /// This value, as one of several that a place may hold.
@@ -411,6 +419,7 @@ impl<'a> Joiner<'a, '_> {
     }
 
     pub fn values(&mut self, left: &Value<'a>, right: &Value<'a>) -> Value<'a> {
+        left.count_effort();
         if left == right {
             return left.clone();
         }
