@@ -8,7 +8,7 @@ use advisor_results::dependencies::{Remedy, Site};
 use crate::Study;
 
 /// A loop that takes longer than this is traced whole only if no patch can be had otherwise.
-const BRIEF_LOOP_S: f64 = 2.5;
+const BRIEF_LOOP_S: f64 = 0.8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Depth {
@@ -24,6 +24,8 @@ pub(crate) enum Depth {
 enum Support {
     /// The source shows the rest.
     Enough,
+    /// Longer windows may reach code that a guard would then not have to rule out.
+    Guarded,
     /// There is an answer, which more of a trace might change.
     Some,
     /// Only a whole trace could lead to a patch.
@@ -56,6 +58,7 @@ fn needs_no_more_trace(kind: AssumptionKind) -> bool {
             | StackDepth
             | UnusedAfterError
             | RunsPastExit
+            | ReadsAhead
             | OtherNumbers
             | Trusted
             | Accepted
@@ -65,8 +68,6 @@ fn needs_no_more_trace(kind: AssumptionKind) -> bool {
 fn support(plan: &Plan, site: &Site) -> Support {
     let is_plain = |object: &advisor_plan::Object| match &object.role {
         Role::Read | Role::Own | Role::Counter | Role::Synchronised => true,
-        // Only a trace shows who reads a buffer after the loop.
-        Role::Scratch { .. } if !object.is_variable() || object.is_element() => false,
         Role::InOrder(doubt) if doubt.cause == DoubtCause::NeverRan => false,
         // The verdict must not say `independent` of a loop with a remedy.
         _ => !site.problems.is_empty(),
@@ -80,7 +81,8 @@ fn support(plan: &Plan, site: &Site) -> Support {
         && (plan.in_order.is_empty() || !site.problems.is_empty());
     match () {
         () if plan.unproven_subscript().is_some() => Support::TooLittle,
-        () if is_proven && !may_be_needless => Support::Enough,
+        () if is_proven && may_be_needless => Support::Guarded,
+        () if is_proven => Support::Enough,
         () => Support::Some,
     }
 }
@@ -112,6 +114,7 @@ impl Study<'_> {
                     _ => Depth::Whole,
                 },
                 Some(Ok(all)) if all.iter().max() == Some(&Support::Enough) => return None,
+                Some(Ok(all)) if all.iter().max() == Some(&Support::Guarded) => Depth::Sample,
                 Some(Ok(all)) if all.contains(&Support::TooLittle) => Depth::Whole,
                 Some(Err(obstacle)) if may_yield(&obstacle) => Depth::Whole,
                 _ if is_brief => Depth::Whole,

@@ -40,14 +40,18 @@ impl<'a> Plan<'a, '_> {
                 |write: &advisor_source::effects::Access<'a>| write.at.node.resolved().size == unit;
             object.writes().any(is_element).then(|| number_text(&count, atoms, false))?
         });
-        let is_block = || {
-            let is_whole = object
-                .path
-                .fields()
-                .last()
-                .is_none_or(|field| self.analysis.is_owned_by_field(object, field));
-            is_whole && self.analysis.origins(&object.path).is_from_malloc()
-        };
-        count.map(Size::Elements).or_else(|| is_block().then_some(Size::Allocated))
+        let pointer = object.path.fields().last().unwrap_or_default();
+        count
+            .map(Size::Elements)
+            .or_else(|| self.is_whole_block(object, pointer).then_some(Size::Allocated))
+    }
+
+    /// Whether the pointer of this name, which leads to the object, is the start of a block from `malloc`.
+    pub fn is_whole_block(&self, object: &Object<'a>, pointer: &str) -> bool {
+        let block = object.path.prefix(object.path.block().len());
+        let is_field = block.fields().last() == Some(pointer);
+        (!is_field
+            || self.analysis.is_owned_by_field(&Object { path: block, ..object.clone() }, pointer))
+            && self.analysis.origins(&object.path).is_from_malloc()
     }
 }

@@ -389,7 +389,8 @@ impl<'a, 's> Plan<'a, 's> {
                 || ["std::basic_string<", "std::vector<"]
                     .iter()
                     .any(|class| name.type_name().contains(class))
-                || name.shape() == Shape::Array;
+                || name.shape() == Shape::Array
+                || name.local().is_some_and(|binding| binding.resolved().is_flat);
             name.local().is_some_and(|binding| binding.shape() == Shape::Reference)
                 || !fits_on_stack(name.type_name())
                 || has_own_memory && (!is_plain || name.type_name().contains('*'))

@@ -125,10 +125,11 @@ impl<'a> SiteCode<'a> {
 
     /// Whether a temporary with no name makes its function's whole frame count as shared.
     pub fn shares_frame(&self) -> bool {
-        self.node
-            .function()
-            .descendants()
-            .any(|node| node.kind() == Kind::UnnamedStorage && node.start() < self.bytes.start)
+        self.node.function().descendants().any(|node| {
+            (node.is_rust() && node.kind() == Kind::UnnamedStorage
+                || crate::marking::c_frames::is_addressable_temporary(node))
+                && node.start() < self.bytes.start
+        })
     }
 
     pub fn is_chain(&self) -> bool {

@@ -157,6 +157,8 @@ pub struct Resolved {
     pub is_thread_local: bool,
     /// A bit-field or a member of a union.
     pub shares_storage: bool,
+    /// A variable that is a struct of numbers alone, so that a copy shares nothing with it.
+    pub is_flat: bool,
     /// Declared in a system header.
     pub is_library: bool,
     /// A template as it is written, whose types are not known.

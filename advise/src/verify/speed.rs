@@ -11,6 +11,8 @@ pub(super) const LEAST_PAIRS: usize = 3;
 /// A race goes on to the first number of pairs whatever it costs, and to the second if that is quick.
 const MOST_PAIRS: (usize, usize) = (7, 31);
 const QUICK_RACE_S: f64 = 45.0;
+/// A gain below this ratio is worth only this much time.
+const SMALL_GAIN: (f64, f64) = (1.08, 12.0);
 /// A smaller gain does not count, however steady.
 const LEAST_RATIO: f64 = 1.03;
 /// If every run of one is this much faster than every run of the other, three pairs are enough.
@@ -115,7 +117,8 @@ impl Race {
             && ratio < LEAST_RATIO
             && advantage(&calm, LEAST_RATIO) < -LIKELY;
         let spent_s: f64 = pairs.iter().map(|pair| pair.before.seconds + pair.after.seconds).sum();
-        let is_over = count >= if spent_s < QUICK_RACE_S { MOST_PAIRS.1 } else { MOST_PAIRS.0 };
+        let allowed_s = if ratio < SMALL_GAIN.0 { SMALL_GAIN.1 } else { QUICK_RACE_S };
+        let is_over = count >= if spent_s < allowed_s { MOST_PAIRS.1 } else { MOST_PAIRS.0 };
         let needed = if is_over { LIKELY } else { CONVINCING };
         let is_ahead = advantage(pairs, LEAST_RATIO) > needed
             || !calm.is_empty() && advantage(&calm, LEAST_RATIO) > CONVINCING;

@@ -6,6 +6,7 @@ mod exceptions;
 mod exclusion;
 mod exits;
 mod reductions;
+mod scattered;
 mod scratch;
 mod stages;
 mod streams;

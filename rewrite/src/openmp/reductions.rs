@@ -84,6 +84,7 @@ impl<'t, 'a> Region<'t, 'a> {
             }
             (Role::Reduced(operator), Approach::Copies) => self
                 .reduce_array(variable, *operator)
+                .or_else(|| self.add_up_parts(variable))
                 .or_else(|| self.make_atomic(variable, *operator)),
             (Role::Flag, _) => self.reduce_flag(variable),
             (Role::Keyed(operator), Approach::Copies) => self.merge_maps(variable, *operator),

@@ -247,3 +247,23 @@ long reads_it_afterwards(long *out, int n) {
     scratch_with_another_name(&v, out, n);
     return pair[0];
 }
+
+struct node { double x, force[3], heat; };
+static void warm(struct node all[], int at, double by) { all[at].heat += by; }
+double scattered_fields(const int *to, int edges, int count) {
+    struct node *nodes = calloc(count, sizeof *nodes);
+    for (int e = 0; e < edges; e++) { // loop
+        for (int axis = 0; axis < 3; axis++)
+            nodes[to[e]].force[axis] += nodes[e % count].x * axis;
+        warm(nodes, to[e], e);
+    }
+    return nodes[0].heat;
+}
+
+struct atoms { double (*f)[3]; };
+void make_atoms(struct atoms *atoms, int count) { atoms->f = calloc(count, sizeof *atoms->f); }
+void scattered_rows(struct atoms *atoms, const int *to, int edges) {
+    for (int e = 0; e < edges; e++) // loop
+        for (int m = 0; m < 3; m++)
+            atoms->f[to[e]][m] -= e * m;
+}

@@ -71,3 +71,9 @@ public:
         }
     }
 };
+
+struct Body { double x, fx = 1; };
+void scattered_members(std::vector<Body> &bodies, const int *to, int edges) {
+    for (int e = 0; e < edges; e++) // loop
+        bodies[to[e]].fx += bodies[e / 2].x;
+}

@@ -337,6 +337,23 @@ impl<'unit> Cursor<'unit> {
         members
     }
 
+    /// Whether its type is a number, an array of numbers, or a struct of such.
+    pub fn is_flat(self) -> bool {
+        match self.shape() {
+            Shape::Integer | Shape::Float => true,
+            Shape::Array => {
+                !self.type_name().contains(['*', ':'])
+                    && (1..=8).contains(&self.size())
+                    && !self.type_name().contains("struct")
+            }
+            Shape::Record => {
+                let fields = self.fields();
+                !fields.is_empty() && fields.into_iter().all(Self::is_flat)
+            }
+            _ => false,
+        }
+    }
+
     pub fn is_specialisation(self) -> bool {
         // SAFETY: the cursor is live, and leads only to cursors of its own unit.
         unsafe { self.related(clang_getSpecializedCursorTemplate(self.0)) }.is_some()

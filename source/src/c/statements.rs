@@ -151,6 +151,7 @@ impl<'unit> Lowering<'_, 'unit> {
         self.tree.entries[node].shape = shape;
         self.tree.entries[node].type_name = type_name;
         self.tree.entries[node].resolved.size = declaration.size();
+        self.tree.entries[node].resolved.is_flat = shape == Shape::Record && declaration.is_flat();
         if storage == Storage::Static {
             self.tree.entries[node].resolved.symbol = declaration.symbol();
         }

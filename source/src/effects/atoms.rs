@@ -118,6 +118,7 @@ impl<'a> Atoms<'a> {
     /// What `number` is at most, with one occurrence of `atom` fewer, for each bound on that.
     fn without(&self, number: &Poly, atom: AtomId, facts: &[Fact]) -> Vec<(Poly, Poly)> {
         let Some(coefficient) = number.coefficient(atom) else { return Vec::new() };
+        super::effort::spend(facts.len() / 4);
         let known = facts.iter().rev().filter_map(|fact| match fact {
             Fact::NotNegative(bound) => Some(bound),
             _ => None,
@@ -203,7 +204,6 @@ impl<'a> Atoms<'a> {
             return false;
         }
         *fuel -= 1;
-        super::effort::spend(4);
         let mut atoms: Vec<_> = number.atoms().collect();
         atoms.sort_unstable();
         atoms.dedup();

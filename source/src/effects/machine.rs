@@ -110,7 +110,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     /// Counts a step, and says whether to take it.
     pub fn proceeds(&mut self) -> bool {
         self.steps += 1;
-        super::effort::spend(1);
+        super::effort::spend(6);
         if super::effort::is_used_up() {
             self.give_up();
         }

@@ -34,6 +34,7 @@ impl Poly {
     fn of(terms: impl IntoIterator<Item = (Vec<AtomId>, i64)>) -> Self {
         let mut sum = BTreeMap::<_, i64>::new();
         for (factors, coefficient) in terms {
+            super::effort::spend(1);
             let total = sum.entry(factors).or_default();
             *total = total.saturating_add(coefficient);
         }

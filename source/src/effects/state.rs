@@ -75,6 +75,7 @@ impl<'a> State<'a> {
     }
 
     pub fn was_written(&self, path: &Path<'a>, is_read: bool, atoms: &Atoms<'a>) -> Written {
+        super::effort::spend(self.writes.len() / 4);
         let holds = |outer: &Span, inner: &Span| {
             let unit = outer.unit.min(inner.unit);
             let (outer, inner) = (outer.in_unit(unit), inner.in_unit(unit));
@@ -84,7 +85,7 @@ impl<'a> State<'a> {
                     true => atoms.evaluated(&gap).constant().is_some_and(|gap| gap >= 0),
                     false => atoms.proves(&gap, &self.facts),
                 };
-                super::effort::spend(2);
+                super::effort::spend(4);
                 holds(&inner.first - &outer.first) && holds(end - last)
             })
         };
@@ -178,6 +179,7 @@ impl<'a> State<'a> {
 
     /// Says whether anything changed.
     pub fn join_stores(&mut self, other: &Self, joiner: &mut Joiner<'a, '_>) -> bool {
+        super::effort::spend(self.store.len() / 2);
         let is_loop = matches!(joiner.meeting, Meeting::Passes { .. });
         let mut has_changed = false;
         for (root, ours) in &mut self.store {

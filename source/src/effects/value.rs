@@ -162,7 +162,7 @@ impl<'a> Value<'a> {
     }
 
     fn count_effort(&self) {
-        super::effort::spend((2 + self.targets.len() + self.copies.len()) / 2);
+        super::effort::spend(4 * (2 + self.targets.len() + self.copies.len()));
     }
 
     pub fn without_numbers(&self) -> Self {

@@ -67,11 +67,20 @@ fn must_be_shared(binding: Node, anchor: Node, region: &Range<usize>) -> bool {
     }
 }
 
-fn is_addressable_temporary(node: Node) -> bool {
+pub(crate) fn is_addressable_temporary(node: Node) -> bool {
     let is_borrowed = node
         .parent()
         .is_some_and(|outer| matches!(outer.kind(), Kind::AddressOf { .. } | Kind::Field));
-    node.kind() == Kind::UnnamedStorage && (is_borrowed || node.shape() != Shape::Record)
+    let user = node.ancestors().find(|outer| !matches!(outer.kind(), Kind::AddressOf { .. }));
+    // As in `distance(&(Point){0, 0})`, where nothing comes back that could lead to it.
+    let is_passing = user.is_some_and(|call| {
+        call.kind() == Kind::Call
+            && matches!(call.shape(), Shape::Integer | Shape::Float)
+            && !call.is_statement()
+    });
+    node.kind() == Kind::UnnamedStorage
+        && !is_passing
+        && (is_borrowed || node.shape() != Shape::Record)
 }
 
 fn is_nameable(binding: &Node) -> bool {

@@ -5,7 +5,7 @@
 //! That forces the variable out of its register, and tells it from the tasks' own locals.
 
 mod c;
-mod c_frames;
+pub(crate) mod c_frames;
 mod probes;
 mod rust;
 mod rust_frames;
