@@ -9,6 +9,9 @@ use advisor_results::Warning;
 use crate::patch::{Draft, Files};
 use crate::{Study, diff};
 
+/// A package is pointed out only if one of its loops takes this much of the time.
+const LEAST_PERCENT: f64 = 20.0;
+
 /// A library whose parallel code goes behind a feature.
 pub(crate) struct Gated<'u> {
     pub unit: &'u CompiledUnit,
@@ -19,7 +22,9 @@ impl Study<'_> {
     /// Its authors' threads are likely to beat a patch.
     pub(crate) fn note_unused_features(&mut self) {
         let mut known = BTreeSet::new();
-        for candidate in &self.candidates {
+        for candidate in
+            self.candidates.iter().filter(|it| it.stored.total_percent >= LEAST_PERCENT)
+        {
             let unused =
                 self.unit_of(candidate.path()).and_then(CompiledUnit::unused_rayon_feature);
             let Some((package, feature)) = unused.filter(|found| known.insert(found.clone()))

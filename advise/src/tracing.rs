@@ -19,6 +19,7 @@ use advisor_source::SourceFile;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::candidates::Candidate;
 use crate::choice::is_inside;
 use crate::depth::{Depth, is_only_partial, may_yield};
 use crate::verify::LONG_RUN_S;
@@ -88,7 +89,12 @@ impl Study<'_> {
         let all: Vec<_> = (0..self.candidates.len())
             .filter(|&index| self.candidates[index].is_open() && !self.is_short(index))
             .collect();
-        let files: Vec<_> = self.candidates.iter().map(|candidate| candidate.path()).collect();
+        // A package that is read whole makes every name of its functions a possible callee.
+        let is_needed = |&(index, candidate): &(usize, &Candidate)| {
+            all.contains(&index) || advisor_program::fetched_package(candidate.path()).is_none()
+        };
+        let needed = self.candidates.iter().enumerate().filter(is_needed);
+        let files: Vec<_> = needed.map(|(_, candidate)| candidate.path()).collect();
         self.index = advisor_program::index_of(&self.serial.units, &files, true);
         if all.is_empty() {
             return Ok(());

@@ -63,6 +63,8 @@ impl<'a> Plan<'a, '_> {
                 EventKind::Opens { is_fixed: false, .. } if has_run => {
                     self.assume(AssumptionKind::FileNamesDiffer, [callee(at)], at.node)
                 }
+                // No other stage can meet what the library keeps.
+                EventKind::Foreign if !self.is_work(at) && self.has_all_foreign_calls(at) => {}
                 EventKind::Foreign if tried.contains(&callee(at)) => {
                     self.assume(AssumptionKind::NoLibraryState, [callee(at)], at.node)
                 }
@@ -121,6 +123,16 @@ impl<'a> Plan<'a, '_> {
         }
         self.check_errno()?;
         self.check_thread_locals()
+    }
+
+    /// Whether the stage of this call makes all the calls of unknown functions.
+    fn has_all_foreign_calls(&self, at: &Situation<'a>) -> bool {
+        let events = self.analysis.effects.events.iter();
+        let mut calls =
+            events.filter(|event| event.kind == EventKind::Foreign && self.counts(&event.at));
+        self.stages
+            .as_ref()
+            .is_some_and(|stages| calls.all(|call| stages.of(&call.at) == stages.of(at)))
     }
 
     /// Rust's `?` and its searches stop at one item, while later ones may have run.

@@ -180,7 +180,13 @@ impl<'a> Analysis<'a> {
     /// The plan that splits it, if it has serial parts that can be split off.
     pub fn staged_plan<'s>(&'s self, guidance: &'s Guidance) -> Option<Plan<'a, 's>> {
         let stages = Plan::new(self, guidance, Vec::new()).find_stages()?;
-        self.guarded_plan(guidance, Some(stages)).ok()
+        self.guarded_plan(guidance, Some(stages))
+            .inspect_err(|e| {
+                if std::env::var_os("EFFORT").is_some() {
+                    eprintln!("STAGED {e:?}")
+                }
+            })
+            .ok()
     }
 
     fn guarded_plan<'s>(

@@ -282,7 +282,8 @@ impl<'a, 's> Plan<'a, 's> {
         });
         let serial = [&stages.feed[..], &stages.steps, &stages.tail].concat();
         let taken_out: Vec<_> = stages.hoisted.into_iter().collect();
-        (!is_skipped && weight(&heavy).1 && self.leaves_work(&serial, &taken_out)).then_some(stages)
+        let is_heavy = weight(&heavy).1 || self.guidance.share_of(&statements[heavy..=heavy]) > 0.5;
+        (!is_skipped && is_heavy && self.leaves_work(&serial, &taken_out)).then_some(stages)
     }
 
     /// Finds the variables that go from stage to stage, unless the stages share anything else.

@@ -76,7 +76,26 @@ impl BuildFailed {
                     Some((error.split_once(words)?.0.rsplit_once('`')?.1, needs))
                 })
             };
-            lacks.or_else(listed).map(|(name, needs)| (name.to_owned(), needs, file, line))
+            // For `par_iter` and its like it may name only the collection.
+            let collection = || {
+                let (method, rest) = error.split_once("` exists for ")?;
+                let needs = match method.rsplit_once('`')?.1 {
+                    "into_par_iter" => "Send",
+                    name if name.starts_with("par_") => {
+                        if name.ends_with("_mut") {
+                            "Send"
+                        } else {
+                            "Sync"
+                        }
+                    }
+                    _ => return None,
+                };
+                Some((rest.split('`').nth(1)?, needs))
+            };
+            lacks
+                .or_else(listed)
+                .or_else(collection)
+                .map(|(name, needs)| (name.to_owned(), needs, file, line))
         }
         self.output.split("error[").skip(1).filter_map(complaint).collect()
     }

@@ -54,8 +54,9 @@ pub struct Index {
     thread_locals: HashSet<String>,
     /// C++'s constructors, destructors and default values of members that change a global or print.
     restless_members: Vec<Address>,
-    /// The sites whose effects could not be followed to their end, so that this is tried only once.
-    pub(crate) too_large: std::sync::Mutex<HashSet<(PathBuf, std::ops::Range<usize>)>>,
+    /// For each site that was too large, the detail in which to follow it, so that a failure is not repeated.
+    pub(crate) details:
+        std::sync::Mutex<HashMap<(PathBuf, std::ops::Range<usize>), crate::effects::Detail>>,
 }
 
 /// The last name of each path that follows `keyword`.

@@ -35,7 +35,14 @@ const HARMLESS: &[&str] = &[
     "_IO_un_link",
 ];
 /// Rust modules whose statics only remember what the kernel or the processor can do.
-const CACHING_MODULES: &[&str] = &["std::sys::", "std_detect::", "memchr::arch::", "getrandom::"];
+const CACHING_MODULES: &[&str] = &[
+    "std::sys::",
+    "std_detect::",
+    "compiler_builtins::",
+    "libm::",
+    "memchr::arch::",
+    "getrandom::",
+];
 const GATHERS: &[&str] = &["::from_iter", "::extend", "::spec_extend"];
 /// Iterators that call functions of any kind.
 const MAKES_ITEMS: &[&str] = &[

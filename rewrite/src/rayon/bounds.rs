@@ -276,6 +276,19 @@ impl Rewrite {
             );
             return Some(());
         }
+        // A collection or a struct can cross threads if its parameters can.
+        if !name.contains("::") && declared.bounded.iter().all(|(parameter, ..)| parameter != name)
+        {
+            for (parameter, ..) in
+                declared.bounded.iter().filter(|(parameter, ..)| has_word(name, parameter))
+            {
+                self.bound_parameter(
+                    &Unshared { type_name: parameter.clone(), ..unshared.clone() },
+                    file,
+                );
+            }
+            return Some(());
+        }
         let needs = unshared.needs;
         let (at, text) = match declared.bounded.iter().find(|(parameter, ..)| parameter == name) {
             Some(&(_, end, true)) => (end, format!(" + {needs}")),

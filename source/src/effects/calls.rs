@@ -74,6 +74,12 @@ impl<'a> Machine<'a, '_> {
         if !self.state.is_live || !self.proceeds() {
             return Value::default();
         }
+        if self.is_coarse
+            && function.kind() == Kind::Function
+            && let Some(value) = self.by_signature(function, arguments, node)
+        {
+            return value;
+        }
         // A closure of the site's own text is a part of the iteration, wherever it is called from.
         let was_before = self.is_before;
         self.is_before &= function.kind() == Kind::Function;
@@ -89,7 +95,12 @@ impl<'a> Machine<'a, '_> {
         value
     }
 
-    fn passed(&mut self, parameter: Node<'a>, operand: Operand<'a>, source: Node<'a>) -> Value<'a> {
+    pub fn passed(
+        &mut self,
+        parameter: Node<'a>,
+        operand: Operand<'a>,
+        source: Node<'a>,
+    ) -> Value<'a> {
         match parameter.bindings().next() {
             Some(binding) if binding.shape() == Shape::Reference && binding.is_rust() => {
                 let paths = self.through(operand, source);

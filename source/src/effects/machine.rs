@@ -50,6 +50,9 @@ pub(super) struct Machine<'a, 'm> {
     pub repeats: FxHashMap<Node<'a>, Vec<Repeat<'a>>>,
     pub strides: FxHashMap<Node<'a>, Vec<Stride<'a>>>,
     pub steps: usize,
+    /// Rust functions are judged by their signatures where that is enough.
+    pub is_coarse: bool,
+    pub summaries: FxHashMap<Node<'a>, Option<super::rust_summaries::Summary<'a>>>,
     /// The code at hand runs once, before the first iteration.
     pub is_before: bool,
 }
@@ -85,6 +88,8 @@ impl<'a, 'm> Machine<'a, 'm> {
             farthest_jump: usize::MAX,
             straight_from: (0, 0),
             steps: 0,
+            is_coarse: false,
+            summaries: FxHashMap::default(),
             is_before: false,
         }
     }
@@ -92,7 +97,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     pub fn run(mut self) -> Effects<'a> {
         self.site();
         self.implied_functions();
-        if self.steps > MOST_STEPS {
+        if self.steps > MOST_STEPS || super::effort::is_used_up() {
             (self.state.is_live, self.frame) = (true, None);
             self.event(EventKind::TooLarge, self.code.node);
         }

@@ -25,10 +25,12 @@ mod poly;
 mod rust_calls;
 mod rust_items;
 mod rust_names;
+mod rust_summaries;
 mod state;
 mod value;
 
 use std::rc::Rc;
+use std::sync::PoisonError;
 
 use rustc_hash::FxHashSet;
 
@@ -149,6 +151,14 @@ pub struct Effects<'a> {
     pub callees: FxHashSet<Node<'a>>,
 }
 
+/// How closely a site's code is followed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Full,
+    Coarse,
+    None,
+}
+
 /// What a trace knows about which code runs.
 pub struct Hints<'a, 'h> {
     /// Functions and closures.
@@ -185,35 +195,50 @@ impl<'a> Situation<'a> {
 
 impl<'a> Effects<'a> {
     pub fn of(code: &SiteCode<'a>, index: &'a Index, hints: &Hints<'a, '_>) -> Self {
+        let key = (code.file().path().to_owned(), code.bytes.clone());
+        let known = || index.details.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut detail = known().get(&key).copied().unwrap_or(Detail::Full);
+        loop {
+            let effects = Self::in_detail(code, index, hints, detail);
+            detail = match detail {
+                _ if !effects.has(EventKind::TooLarge) => return effects,
+                Detail::Full if code.node.is_rust() => Detail::Coarse,
+                Detail::Full | Detail::Coarse => Detail::None,
+                Detail::None => return effects,
+            };
+            known().insert(key.clone(), detail);
+        }
+    }
+
+    fn in_detail(
+        code: &SiteCode<'a>,
+        index: &'a Index,
+        hints: &Hints<'a, '_>,
+        detail: Detail,
+    ) -> Self {
         // A load gives the same in every iteration only if nothing writes there, which the next pass knows.
         let mut written: Vec<Path> = Vec::new();
-        let key = (code.file().path().to_owned(), code.bytes.clone());
-        let mut too_large =
-            index.too_large.lock().map(|known| known.contains(&key)).unwrap_or(false);
         effort::restart();
         let start = std::time::Instant::now();
         loop {
             let mut machine = Machine::new(code, index, hints, &written);
-            if too_large {
+            machine.is_coarse = detail == Detail::Coarse;
+            if detail == Detail::None {
                 machine.give_up();
             }
-            let effects = machine.run();
-            too_large = effects.has(EventKind::TooLarge);
-            if too_large && let Ok(mut known) = index.too_large.lock() {
-                known.insert(key.clone());
-            }
-            let known = written.len();
+            let (effects, known) = (machine.run(), written.len());
             for access in effects.accesses.iter().filter(|access| access.mode.writes()) {
                 if !written.iter().any(|path| path.has_same_outline(&access.path)) {
                     written.push(access.path.clone());
                 }
             }
-            if written.len() == known || too_large {
-                if std::env::var_os("EFFORT").is_some() {
+            if written.len() == known || effects.has(EventKind::TooLarge) {
+                if std::env::var_os("EFFORT").is_some() && detail != Detail::None {
                     eprintln!(
-                        "EFFORT {}:{} {too_large} {} {:?}",
-                        key.0.display(),
+                        "EFFORT {}:{} {} {} {:?} {detail:?}",
+                        code.file().path().display(),
                         code.node.line(),
+                        effects.has(EventKind::TooLarge),
                         effort::spent(),
                         start.elapsed()
                     );

@@ -110,7 +110,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// The program's functions that a name may mean, and whether it means one of them for certain.
-    fn candidates(&self, name: Node<'a>, count: usize) -> (Vec<Node<'a>>, bool) {
+    pub fn candidates(&self, name: Node<'a>, count: usize) -> (Vec<Node<'a>>, bool) {
         let is_method = name.kind() == Kind::MethodCall;
         let owner = |function: &Node<'a>| &*function.resolved().symbol;
         let mut found: Vec<_> = self
@@ -223,7 +223,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// Lends the arguments to library code, which may call those that are functions.
-    fn lend_all(
+    pub fn lend_all(
         &mut self,
         arguments: &[Argument<'a>],
         mut all: Value<'a>,
@@ -240,8 +240,12 @@ impl<'a> Machine<'a, '_> {
         item.with(&self.lend(&results, Mode::Unsure, node))
     }
 
+    pub fn may_keep_state(&self, name: &str) -> bool {
+        self.index.packages_with(name).any(|package| package.may_keep_state(name))
+    }
+
     fn note_packages(&mut self, name: &str, node: Node<'a>) {
-        if self.index.packages_with(name).any(|package| package.may_keep_state(name)) {
+        if self.may_keep_state(name) {
             self.event(EventKind::Foreign, node);
         }
     }

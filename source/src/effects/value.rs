@@ -150,7 +150,9 @@ impl<'a> Value<'a> {
 
     /// Something that may be any part of this.
     pub fn flattened(&self) -> Self {
-        self.count_effort();
+        if !self.is_affordable() {
+            return Self::default();
+        }
         let mut all = Self {
             targets: self.targets.clone(),
             copies: extended(&self.copies, &Step::Within),
@@ -161,12 +163,16 @@ impl<'a> Value<'a> {
         all
     }
 
-    fn count_effort(&self) {
+    /// Counts the work on it, and says whether to do that. One step on a deep value can take minutes.
+    fn is_affordable(&self) -> bool {
         super::effort::spend(4 * (2 + self.targets.len() + self.copies.len()));
+        !super::effort::is_used_up()
     }
 
     pub fn without_numbers(&self) -> Self {
-        self.count_effort();
+        if !self.is_affordable() {
+            return Self::default();
+        }
         let strip =
             |part: &Part<'a>| Part { value: Rc::new(part.value.without_numbers()), ..*part };
         let parts = self.parts.iter().map(strip).collect();
@@ -419,8 +425,7 @@ impl<'a> Joiner<'a, '_> {
     }
 
     pub fn values(&mut self, left: &Value<'a>, right: &Value<'a>) -> Value<'a> {
-        left.count_effort();
-        if left == right {
+        if !left.is_affordable() || left == right {
             return left.clone();
         }
         let mut value = Value {

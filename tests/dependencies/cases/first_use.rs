@@ -16,5 +16,9 @@ fn main() {
     for (name, item) in names.iter().zip(&mut out) { //~ site: independent
         *item += std::fs::read_to_string(name).unwrap().len();
     }
+    // Likewise which instructions there are.
+    for item in &mut out { //~ site: independent
+        *item = (*item as f32).mul_add(1.5, 2.0) as usize;
+    }
     println!("{}", out[1]);
 }
