@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
+use advisor_program::Alone;
 use advisor_results::advise::{Loop, Outcome};
 use advisor_results::suitability::{Model, Prediction, Scenario, Schedule, Site, Suitability};
 use advisor_suitability::{Repeat, forecast, scale_site};
@@ -28,6 +29,9 @@ const LEAST_SURVEYED_S: f64 = 0.25;
 const LEAST_SHARE: f64 = 0.01;
 /// A program that computes for less of its time waits for something, which a survey does not see.
 const BUSY_SHARE: f64 = 0.9;
+
+/// One noisy run must not rule out every loop.
+const MOST_SLOWDOWN: f64 = 1.5;
 
 const TIMINGS: &str = "timings";
 
@@ -75,6 +79,7 @@ impl Study<'_> {
                 break;
             }
         }
+        self.measure_company()?;
         self.keep_timings();
         for run in 0..self.found.advice.timings.len() {
             self.predict(run);
@@ -86,6 +91,30 @@ impl Study<'_> {
         {
             candidate.stored.outcome = Outcome::NotTimed;
         }
+        Ok(())
+    }
+
+    /// Cores share caches, memory and often their execution units, which only the program's own work shows.
+    fn measure_company(&mut self) -> Result<()> {
+        let (timings, serial) = (&self.found.advice.timings, self.verifier.serial_time());
+        let known = timings.iter().find_map(|run| run.slowdown_in_company);
+        let peak_bytes = timings.iter().filter_map(|run| run.peak_bytes).max();
+        let slowdown = match (peak_bytes, &self.serial.launches[..]) {
+            (Some(peak_bytes), [launch])
+                if known.is_none()
+                    && self.has_shares()
+                    && serial.seconds < LONG_RUN_S
+                    && !serial.is_crowded =>
+            {
+                let status = self.found.program_exit.unwrap_or(0);
+                let alone = Alone { status, cpu_s: serial.cpu_s, peak_bytes };
+                let slowdown =
+                    self.runs.slowdown_in_company(launch, self.found.advice.threads, &alone)?;
+                slowdown.map(|ratio| ratio.clamp(1.0, MOST_SLOWDOWN))
+            }
+            _ => known,
+        };
+        self.found.advice.timings.iter_mut().for_each(|run| run.slowdown_in_company = slowdown);
         Ok(())
     }
 

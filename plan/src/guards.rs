@@ -111,7 +111,24 @@ pub fn conjunction(guards: &[String]) -> String {
 
 impl<'a> Plan<'a, '_> {
     pub(crate) fn guard(&mut self, alternatives: &[Conditions]) {
-        self.add_guard(self.analysis.alternatives_text(alternatives));
+        let [conditions] = alternatives else {
+            return self.add_guard(self.analysis.alternatives_text(alternatives));
+        };
+        // Of `0 <= a` and `0 <= a + 2`, the first says it all.
+        let implies =
+            |one: &Poly, other: &Poly| (other - one).constant().is_some_and(|gap| gap >= 0);
+        let text = |condition: &Poly| self.analysis.alternatives_text(&[vec![condition.clone()]]);
+        let texts: Vec<_> = conditions.iter().map(text).collect();
+        for (condition, text) in conditions.iter().zip(texts) {
+            if self.bounds.iter().any(|(known, _)| implies(known, condition)) {
+                continue;
+            }
+            for (_, weaker) in self.bounds.extract_if(.., |(known, _)| implies(condition, known)) {
+                self.guards.retain(|guard| *guard != weaker);
+            }
+            self.bounds.push((condition.clone(), text.clone()));
+            self.add_guard(text);
+        }
     }
 
     /// A loop with no iterations would not have followed the pointers in it, so they may be null.

@@ -16,6 +16,7 @@ mod generators;
 mod guards;
 mod guidance;
 mod lifetimes;
+mod lines;
 mod matching;
 mod objects;
 mod origins;
@@ -42,6 +43,7 @@ pub use forks::Fork;
 pub use generators::{is_standard_generator, library_draw};
 pub use guards::conjunction;
 pub use guidance::Guidance;
+pub use lines::LineBuffer;
 use matching::Match;
 pub use objects::Object;
 pub use roles::Role;
@@ -141,6 +143,8 @@ pub struct Plan<'a, 's> {
     pub in_order: Vec<(Situation<'a>, Doubt)>,
     /// Conditions that must all hold before the loop, or else it runs serially.
     pub guards: Vec<String>,
+    /// Those of them that say a number is not negative, each with that number.
+    bounds: Vec<(advisor_source::effects::Poly, String)>,
     /// The branches of the loop's own text that cannot run while they hold.
     pub excluded: Vec<Node<'a>>,
     pub assumptions: Vec<Assumption>,
@@ -180,13 +184,7 @@ impl<'a> Analysis<'a> {
     /// The plan that splits it, if it has serial parts that can be split off.
     pub fn staged_plan<'s>(&'s self, guidance: &'s Guidance) -> Option<Plan<'a, 's>> {
         let stages = Plan::new(self, guidance, Vec::new()).find_stages()?;
-        self.guarded_plan(guidance, Some(stages))
-            .inspect_err(|e| {
-                if std::env::var_os("EFFORT").is_some() {
-                    eprintln!("STAGED {e:?}")
-                }
-            })
-            .ok()
+        self.guarded_plan(guidance, Some(stages)).ok()
     }
 
     fn guarded_plan<'s>(
@@ -252,6 +250,7 @@ impl<'a, 's> Plan<'a, 's> {
             objects,
             in_order,
             guards,
+            bounds: Vec::new(),
             excluded,
             assumptions,
             carries_exception: false,
@@ -269,6 +268,13 @@ impl<'a, 's> Plan<'a, 's> {
         self.account_for_exits()?;
         self.assume_of_stages();
         self.separate_pointers()?;
+        // Each item's line is a new block.
+        if let Some(line) = self.stages.as_ref().and_then(|stages| stages.line) {
+            let is_line =
+                |name: &String| [line.pointer.name(), line.size.name()].contains(&name.as_str());
+            self.assumptions
+                .retain(|it| it.kind != AssumptionKind::NoOverlap || !it.names.iter().all(is_line));
+        }
         self.guard_conditions()
     }
 

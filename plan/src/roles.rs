@@ -163,7 +163,12 @@ impl<'a> Plan<'a, '_> {
             || self.stages.as_ref().is_some_and(|stages| {
                 let feed: Vec<_> =
                     header.chain(stages.feed.clone()).chain(stages.steps.clone()).collect();
-                is_in(&feed) || stages.hoisted.is_none() && is_in(&stages.tail)
+                let refills = |line: crate::LineBuffer<'a>| {
+                    conflict.ends().iter().any(|(end, _)| is_at(end, line.call))
+                };
+                is_in(&feed)
+                    || stages.line.is_some_and(refills)
+                    || stages.hoisted.is_none() && is_in(&stages.tail)
             })
     }
 

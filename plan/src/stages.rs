@@ -17,7 +17,7 @@ use advisor_source::tree::{Kind, Node, Shape};
 
 use crate::exits::distinct_variables;
 use crate::objects::objects;
-use crate::{Advance, Analysis, Object, Plan, Role, fits_on_stack};
+use crate::{Advance, Analysis, LineBuffer, Object, Plan, Role, fits_on_stack};
 
 /// How the names of the calls begin that take input in Rust and C++.
 const INPUT_CALLS: [&str; 7] = ["read", "lines", "getline", "recv", "records", "deserialize", ">>"];
@@ -39,6 +39,7 @@ pub struct Stages<'a> {
     pub results: Vec<Node<'a>>,
     /// It reads or writes as it goes, so only some items may be in memory at a time.
     pub streams: bool,
+    pub line: Option<LineBuffer<'a>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -177,7 +178,12 @@ impl<'a, 's> Plan<'a, 's> {
         if !events.iter().all(is_together) || shares_file(&events) {
             return None;
         }
+        stages.line = LineBuffer::of(site, &stages);
+        objects.retain(|object| !stages.line.is_some_and(|line| line.holds(object)));
         self.hand_on(&mut stages, &objects)?;
+        for list in [&mut stages.handed, &mut stages.results] {
+            list.extend(stages.line.map(|line| line.pointer));
+        }
         let is_read =
             |part: Node| ["lines", "records", "deserialize", "split"].contains(&part.name());
         let reads_in = matches!(self.advance, Advance::Sequential(_))
@@ -416,7 +422,8 @@ impl<'a, 's> Plan<'a, 's> {
     /// Whether the work has its own copy of this.
     pub(crate) fn is_handed(&self, object: &Object<'a>) -> bool {
         let handed = self.stages.iter().flat_map(|stages| &stages.handed);
-        object.path.block().is_empty()
+        let line = self.stages.as_ref().and_then(|stages| stages.line);
+        (object.path.block().is_empty() || line.is_some_and(|line| line.holds(object)))
             && object.mention().is_some_and(|mention| {
                 handed.into_iter().any(|known| known.is_same_variable(mention))
             })

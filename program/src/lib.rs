@@ -33,8 +33,8 @@ pub use marked::{LoopChoice, Marked, NoSuchLoop, Sites};
 pub use packages::fetched_package;
 pub use program::{Built, Program};
 pub use run::{
-    Forwarding, Launch, Repeating, Running, Runs, Stamp, Streams, children_cpu_s, collect_itt,
-    exit_code, interrupted, own_cpu_s, skew_clocks, stamp, take_turns,
+    Alone, Forwarding, Launch, Repeating, Running, Runs, Stamp, Streams, children_cpu_s,
+    collect_itt, exit_code, interrupted, own_cpu_s, skew_clocks, stamp, take_turns,
 };
 pub use scratch::{Scratch, temp_dir, temp_dir_even_if_full};
 pub use steps::CompiledUnit;

@@ -69,7 +69,14 @@ fn program(sites: Vec<Site>) -> Suitability {
         openmp: free,
         tbb: free,
     };
-    Suitability { elapsed_s, cpu_s: elapsed_s, peak_bytes: Some(1000), machine, sites }
+    Suitability {
+        elapsed_s,
+        cpu_s: elapsed_s,
+        peak_bytes: Some(1000),
+        slowdown_in_company: None,
+        machine,
+        sites,
+    }
 }
 
 fn scenario(found: &Suitability, threads: u32, (model, schedule): (Model, Schedule)) -> Scenario {
@@ -248,5 +255,14 @@ fn waiving_overheads_never_lowers_a_speedup() {
             let [counted, waived] = [counted, waived].map(|it| predict(&found, &it).site_speedup);
             assert!(waived >= counted, "{policy:?} on {threads}: {counted} fell to {waived}");
         }
+    }
+}
+
+#[test]
+fn tasks_slow_each_other_down_as_far_as_they_fill_the_cores() {
+    let mut found = program(vec![site(vec![batch(8000, 1000)], false)]);
+    found.slowdown_in_company = Some(1.7);
+    for (threads, speedup) in [(2, 2.0 / 1.1), (8, 8.0 / 1.7), (64, 64.0 / 1.7)] {
+        check(&found, &scenario(&found, threads, STATIC), speedup);
     }
 }

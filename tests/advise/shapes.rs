@@ -67,6 +67,7 @@ fn a_search_a_pipeline_and_a_recursion_are_rewritten_in_c() {
         ("0", "search", "left_at"),
         ("1", "pipeline", "depend(inout"),
         ("5", "recursion", "taskwait"),
+        ("6", "lines", "line = NULL;"),
     ] {
         assert!(program.rewrites(name, &program.advise(&[], case)).contains(sign), "{name}");
     }

@@ -78,13 +78,18 @@ impl Files {
 }
 
 impl Contained {
-    pub fn begin(&mut self, allows_effects: bool) -> Result<()> {
-        // The last run's copies go first, to make room.
-        self.run = None;
+    /// A run, and the folder of its copies.
+    pub fn new_run(&self) -> Result<(LaterRun, Scratch)> {
         let builds = self.store.path().with_file_name("");
         let copies = Scratch::new_in(&builds)
             .with_context(|| format!("cannot write to {}", builds.display()))?;
-        let run = LaterRun::new(&self.originals, copies.path())?;
+        Ok((LaterRun::new(&self.originals, copies.path())?, copies))
+    }
+
+    pub fn begin(&mut self, allows_effects: bool) -> Result<()> {
+        // The last run's copies go first, to make room.
+        self.run = None;
+        let (run, copies) = self.new_run()?;
         if allows_effects {
             run.allow_effects();
         }

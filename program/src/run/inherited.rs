@@ -30,6 +30,10 @@ impl Inherited {
         inherited
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.readable.is_empty() && self.writable.is_empty()
+    }
+
     /// Changes whenever what a run would read from them does. `None` if one is a pipe.
     pub fn state(&self) -> Option<Vec<String>> {
         let state = |&(number, position): &(RawFd, i64)| {

@@ -79,6 +79,19 @@ impl Input {
         })
     }
 
+    /// The standard input for one of several runs at once, each of which needs its own position.
+    pub fn for_run_beside(&mut self) -> Result<Stdio> {
+        Ok(match self.0 {
+            Kind::File { start, .. } => {
+                let mut file = File::open("/proc/self/fd/0")?;
+                file.seek(SeekFrom::Start(start))?;
+                file.into()
+            }
+            Kind::Stream(_) => self.for_run()?,
+            Kind::Terminal { .. } | Kind::Device => Stdio::null(),
+        })
+    }
+
     /// The standard input for the next run.
     pub fn for_run(&mut self) -> Result<Stdio> {
         Ok(match &mut self.0 {

@@ -1,5 +1,6 @@
 //! Runs the program as the user would have.
 
+mod company;
 mod files;
 mod inherited;
 mod input;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+pub use company::Alone;
 pub use files::{Stamp, stamp};
 pub use runs::{Repeating, Runs, children_cpu_s, own_cpu_s};
 pub use signals::{Forwarding, interrupted};

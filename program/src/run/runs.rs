@@ -10,7 +10,7 @@ use super::Running;
 use super::files::Files;
 use super::inherited::Inherited;
 use super::input::Input;
-use crate::{NotContained, Program};
+use crate::{NotContained, Program, Scratch};
 
 /// What the user has said about running the program again.
 #[derive(Debug, Clone, Default)]
@@ -83,6 +83,25 @@ impl Runs {
             self.inherited.connect_again(command)?;
         }
         self.files.connect(command)
+    }
+
+    /// Sets up a run that may overlap with others, unless they would share more than they only read.
+    /// What it returns must outlive that run.
+    pub(super) fn connect_beside(
+        &mut self,
+        command: &mut Command,
+    ) -> Result<Option<(LaterRun, Scratch)>> {
+        let Files::Contained(contained) = &self.files else { return Ok(None) };
+        if self.reset.is_some()
+            || contained.originals.effect.is_some()
+            || !self.inherited.is_empty()
+        {
+            return Ok(None);
+        }
+        let (run, copies) = contained.new_run()?;
+        command.stdin(self.input.for_run_beside()?);
+        run.contain(command)?;
+        Ok(Some((run, copies)))
     }
 
     /// Fails if the process that just ended wanted what only the first run could have.

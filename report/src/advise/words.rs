@@ -149,7 +149,10 @@ impl<'a> Report<'a> {
             ) {
                 (Some(problem), Verdict::Serial) => self.conflict(problem),
                 (_, Verdict::NotRun) => "the traced run did not reach it".into(),
-                _ => match found.trace.as_ref().and_then(|site| site.unobserved.first()) {
+                _ => match found.trace.as_ref().and_then(first_gap) {
+                    Some(gap) if gap.code == "too-large" => {
+                        "its tasks conflict, in more code than Advisor can follow".into()
+                    }
                     Some(gap) if gap.code == "limit" => {
                         "too few iterations fit in the trace's time".into()
                     }
@@ -278,7 +281,7 @@ impl<'a> Report<'a> {
                 return Some(Steps { why: failed(failure), help: self.tried(found), draft: None });
             }
             Outcome::Unsafe if Self::gains(found) && found.verdict() == Verdict::Unknown => {
-                let gap = site?.unobserved.first()?;
+                let gap = first_gap(site?)?;
                 let is_cut = site?.truncated.then(|| "trace it whole, with a smaller input in --trace-args or a longer --time-limit".to_owned());
                 return Some(Steps {
                     why: format!(
@@ -359,4 +362,12 @@ impl<'a> Report<'a> {
         };
         self.found.loops.iter().zip(&self.what_ifs).filter_map(sentence).collect()
     }
+}
+
+/// A longer trace would help only if nothing else is in the way.
+pub(super) fn first_gap(
+    site: &advisor_results::dependencies::Site,
+) -> Option<&advisor_results::Warning> {
+    let is_for_want_of_time = |code: &str| ["limit", "one-task", "no-task"].contains(&code);
+    site.unobserved.iter().min_by_key(|gap| is_for_want_of_time(&gap.code))
 }

@@ -17,6 +17,9 @@ pub struct Suitability {
     pub cpu_s: f64,
     /// The most memory that was resident, if the program ended normally.
     pub peak_bytes: Option<u64>,
+    /// How many times as long the program's work takes while all cores do the same, if that was measured.
+    #[serde(default)]
+    pub slowdown_in_company: Option<f64>,
     /// The machine of the run.
     pub machine: Machine,
     pub sites: Vec<Site>,

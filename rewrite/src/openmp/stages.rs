@@ -39,6 +39,21 @@ impl<'a> Region<'_, 'a> {
         }
         let mut words = self.clause_list();
         let mut outer = Splices::default();
+        // The last task frees the item's line, and the next item gets a new one.
+        let end_of_item = || match stages.line.map(|line| (line.pointer.name(), line.size.name())) {
+            Some((line, size)) => {
+                vec![
+                    format!("{step}free({line});"),
+                    "}".into(),
+                    format!("{line} = NULL;"),
+                    format!("{size} = 0;"),
+                ]
+            }
+            None => vec!["}".to_owned()],
+        };
+        if stages.line.is_some() {
+            include(first, "stdlib.h", &mut self.splices);
+        }
         if let (Some(&start), Some(&end)) = (stages.tail.first(), stages.tail.last()) {
             let [done, turn, item] = ["done", "turn", "item"].map(|wish| self.fresh(wish));
             let mut fields: Vec<_> =
@@ -92,7 +107,7 @@ impl<'a> Region<'_, 'a> {
                 let task = [format!("#pragma omp task {}", words.join(" ")), "{".into()];
                 head.splice(..0, opening.drain(..).chain(task).chain(work).chain(["}".into()]));
             }
-            let mut foot = vec![format!("{step}{release}"), "}".into()];
+            let mut foot = [vec![format!("{step}{release}")], end_of_item()].concat();
             if start == task.body {
                 head.insert(0, "{".into());
                 foot.push("}".into());
@@ -102,8 +117,9 @@ impl<'a> Region<'_, 'a> {
         let directive = [vec!["#pragma omp task".to_owned()], words].concat().join(" ");
         if let Some(&last) = stages.work.last() {
             let mut head = [opening, vec![directive.clone(), "{".into()]].concat();
+            let end = if stages.tail.is_empty() { end_of_item() } else { vec!["}".into()] };
             let mut foot: Vec<_> =
-                closing.iter().map(|line| format!("{step}{line}")).chain(["}".into()]).collect();
+                closing.iter().map(|line| format!("{step}{line}")).chain(end).collect();
             if first == task.body {
                 head.insert(0, "{".into());
                 foot.push("}".into());

@@ -134,3 +134,33 @@ fn lock_by_path(list: &Mutex<Vec<usize>>, n: usize) {
         Mutex::lock(list).unwrap().push(i);
     }
 }
+
+struct Tree { near: Option<Box<Tree>>, far: Option<Box<Tree>>, weight: f64 }
+static CALLS: std::sync::Mutex<Vec<usize>> = std::sync::Mutex::new(Vec::new());
+fn level0(tree: &Tree, best: &mut f64) { for _ in 0..2 { level1(tree, best); level1(tree, best); level1(tree, best); } }
+fn level1(tree: &Tree, best: &mut f64) { for _ in 0..2 { level2(tree, best); level2(tree, best); level2(tree, best); } }
+fn level2(tree: &Tree, best: &mut f64) { for _ in 0..2 { level3(tree, best); level3(tree, best); level3(tree, best); } }
+fn level3(tree: &Tree, best: &mut f64) { for _ in 0..2 { level4(tree, best); level4(tree, best); level4(tree, best); } }
+fn level4(tree: &Tree, best: &mut f64) { for _ in 0..2 { level5(tree, best); level5(tree, best); level5(tree, best); } }
+fn level5(tree: &Tree, best: &mut f64) { for _ in 0..2 { level6(tree, best); level6(tree, best); level6(tree, best); } }
+fn level6(tree: &Tree, best: &mut f64) { for _ in 0..2 { level7(tree, best); level7(tree, best); level7(tree, best); } }
+fn level7(tree: &Tree, best: &mut f64) { for _ in 0..2 { level8(tree, best); level8(tree, best); level8(tree, best); } }
+fn level8(tree: &Tree, best: &mut f64) { for _ in 0..2 { level9(tree, best); level9(tree, best); level9(tree, best); } }
+fn level9(tree: &Tree, best: &mut f64) { *best = *best * 0.5 + tree.weight; }
+fn noted(tree: &Tree, best: &mut f64, i: usize) { CALLS.lock().unwrap().push(i); level0(tree, best) }
+fn too_much_to_follow(tree: &Tree, out: &mut [f64]) {
+    for i in 0..out.len() { // loop
+        level0(tree, &mut out[i]);
+    }
+}
+fn too_much_and_shared(tree: &Tree, out: &mut [f64], best: &mut f64) {
+    for i in 0..out.len() { // loop
+        level0(tree, best);
+        out[i] = *best;
+    }
+}
+fn too_much_and_locked(tree: &Tree, out: &mut [f64]) {
+    for i in 0..out.len() { // loop
+        noted(tree, &mut out[i], i);
+    }
+}

@@ -19,6 +19,3 @@ pub(super) fn spend(units: usize) {
 pub(super) fn is_used_up() -> bool {
     SPENT.get() > MOST
 }
-pub(super) fn spent() -> usize {
-    SPENT.get()
-}

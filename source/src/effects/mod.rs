@@ -219,7 +219,6 @@ impl<'a> Effects<'a> {
         // A load gives the same in every iteration only if nothing writes there, which the next pass knows.
         let mut written: Vec<Path> = Vec::new();
         effort::restart();
-        let start = std::time::Instant::now();
         loop {
             let mut machine = Machine::new(code, index, hints, &written);
             machine.is_coarse = detail == Detail::Coarse;
@@ -233,16 +232,6 @@ impl<'a> Effects<'a> {
                 }
             }
             if written.len() == known || effects.has(EventKind::TooLarge) {
-                if std::env::var_os("EFFORT").is_some() && detail != Detail::None {
-                    eprintln!(
-                        "EFFORT {}:{} {} {} {:?} {detail:?}",
-                        code.file().path().display(),
-                        code.node.line(),
-                        effects.has(EventKind::TooLarge),
-                        effort::spent(),
-                        start.elapsed()
-                    );
-                }
                 return effects;
             }
         }

@@ -96,7 +96,14 @@ pub fn collect_unless(
     let in_sites: f64 = sites.iter().map(|site| site.top_level_s / site.concurrency).sum();
     let peak_bytes = first.timings.peak_bytes.filter(|_| first.exit < 128);
     let elapsed_s = truest.elapsed_s.max(in_sites);
-    let suitability = Suitability { elapsed_s, cpu_s: truest.cpu_s, peak_bytes, machine, sites };
+    let suitability = Suitability {
+        elapsed_s,
+        cpu_s: truest.cpu_s,
+        peak_bytes,
+        slowdown_in_company: None,
+        machine,
+        sites,
+    };
     Ok(Collected {
         suitability,
         warnings,

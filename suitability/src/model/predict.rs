@@ -135,7 +135,15 @@ impl<'a> Predictor<'a> {
     /// The site's time with the sites in `parallel` threaded, before the pool's start is added.
     pub fn parallel_s(&self, site: usize, threads: u32, policy: Policy, parallel: &[bool]) -> f64 {
         let simulated_s = self.simulated_s(site, self.setup(site, threads, policy, parallel));
-        simulated_s.max(self.memory_s(site, threads))
+        self.in_company_s(site, simulated_s).max(self.memory_s(site, threads))
+    }
+
+    /// Tasks slow each other down as far as they keep the cores busy at the same time.
+    fn in_company_s(&self, site: usize, simulated_s: f64) -> f64 {
+        let Some(slowdown) = self.found.slowdown_in_company else { return simulated_s };
+        let other_cores = f64::from(self.found.machine.cores.max(2) - 1);
+        let busy = ((self.serial_s(site) / simulated_s - 1.0) / other_cores).clamp(0.0, 1.0);
+        simulated_s * (1.0 + (slowdown - 1.0) * busy)
     }
 
     fn memory_s(&self, site: usize, threads: u32) -> f64 {
@@ -200,7 +208,8 @@ impl<'a> Predictor<'a> {
             }
         }
         let start_s = self.start_s(threads, policy.model);
-        let parallel_s = simulated_s.max(self.memory_s(index, threads)) + start_s;
+        let parallel_s =
+            self.in_company_s(index, simulated_s).max(self.memory_s(index, threads)) + start_s;
         let (before_s, after_s) = self.program_s(threads, &[(index, parallel_s, 1.0)]);
 
         // Each cause is charged with the time that it adds to those before it.

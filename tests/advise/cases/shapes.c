@@ -80,7 +80,19 @@ static long leaves(int depth, long label) {
 
 static long recursion(void) { return leaves(12, 1); }
 
+static long lines(void) {
+    char *line = NULL;
+    size_t size = 0;
+    FILE *in = fopen("numbers.txt", "r");
+    while (getline(&line, &size, in) > 0) { /* lines */
+        long result = heavy(atol(line));
+        printf("%ld %s", result, line);
+    }
+    free(line);
+    return 0;
+}
+
 int main(int argc, char **argv) {
-    long (*cases[])(void) = {search, pipeline, walks, statistics, assembly, recursion};
+    long (*cases[])(void) = {search, pipeline, walks, statistics, assembly, recursion, lines};
     printf("%ld\n", cases[atoi(argv[argc - 1])]());
 }
