@@ -19,12 +19,13 @@ use crate::project::Files;
 pub struct Rewrite {
     /// Of the rewrites with one approach, Advisor takes the first that compiles.
     pub approach: u8,
+    /// As the report would print them.
+    pub assumptions: Vec<String>,
     edit: advisor_rewrite::Rewrite,
 }
 
 pub struct Offer {
     pub rewrites: Vec<Rewrite>,
-    pub assumptions: Vec<String>,
 }
 
 pub struct Advice {
@@ -100,17 +101,12 @@ fn offer(
             format!("{other:?}").split([' ', '(']).next().unwrap_or_default()
         ),
     })?;
-    // An assumption excuses only if every form of the patch states it.
-    let is_common =
-        |assumption: &&_| edits.iter().all(|edit| edit.assumptions.contains(assumption));
-    let assumptions = edits[0]
-        .assumptions
-        .iter()
-        .filter(is_common)
-        .map(advisor_report::advise::assumption_message)
-        .collect();
-    let rewrites = edits.into_iter().map(|edit| Rewrite { approach: edit.approach, edit });
-    Ok(Offer { rewrites: rewrites.collect(), assumptions })
+    let rewrite = |edit: advisor_rewrite::Rewrite| {
+        let assumptions =
+            edit.assumptions.iter().map(advisor_report::advise::assumption_message).collect();
+        Rewrite { approach: edit.approach, assumptions, edit }
+    };
+    Ok(Offer { rewrites: edits.into_iter().map(rewrite).collect() })
 }
 
 impl Advice {

@@ -135,7 +135,7 @@ impl<'a> Batch<'a> {
                     numbers.iter().zip(run(program, input, threads, &numbers)?)
                 {
                     let serial = &self.serial[position][number];
-                    let Ok(offer) = &self.advice.loops[number] else { continue };
+                    let Some(offer) = chosen.get(&number) else { continue };
                     if *serial == patched {
                         continue;
                     }
@@ -146,7 +146,7 @@ impl<'a> Batch<'a> {
                     }
                     self.tested[number].difference = Some(Difference {
                         source: self.project.sources[number].clone(),
-                        patch: self.patch(chosen[&number])?,
+                        patch: self.patch(offer)?,
                         assumptions: offer.assumptions.clone(),
                         compiler: compiler.name,
                         threads,

@@ -60,7 +60,7 @@ impl<'t, 'a> Region<'t, 'a> {
         let inner: Vec<_> = path.fields().skip(spelled).collect();
         let named =
             path.steps.iter().enumerate().filter(|(_, step)| matches!(step, Step::Field(_)));
-        let last_field = named.last().map_or(0, |(at, _)| at + 1);
+        let last_field = named.next_back().map_or(0, |(at, _)| at + 1);
         let is_pointer = path.steps.get(last_field) == Some(&Step::Pointee);
         let has_one_way = path.block().len() <= last_field + 1
             && path.steps[..last_field]
