@@ -43,12 +43,13 @@ impl<'a> Report<'a> {
     }
 
     fn is_stuck(&self, found: &'a Loop) -> bool {
-        let holds_patch = self.found.loops.iter().any(|other| {
-            other.is_patched()
-                && (self.around(other).any(|outer| std::ptr::eq(outer, found))
-                    && other.total_percent > found.total_percent / 2.0
-                    || self.around(found).any(|outer| std::ptr::eq(outer, other)))
-        });
+        let is_inside =
+            |inner: &'a Loop, outer: &'a Loop| self.around(inner).any(|it| std::ptr::eq(it, outer));
+        let patched = || self.found.loops.iter().filter(|other| other.is_patched());
+        let threaded: f64 =
+            patched().filter(|&it| is_inside(it, found)).map(|it| it.total_percent).sum();
+        let holds_patch =
+            threaded > found.total_percent / 2.0 || patched().any(|it| is_inside(found, it));
         matches!(found.outcome, Outcome::Unsafe | Outcome::ByHand(_) | Outcome::Dropped(_))
             && Self::gains(found)
             && !holds_patch
