@@ -210,6 +210,25 @@ impl<'a> Analysis<'a> {
     }
 }
 
+impl<'a> crate::Plan<'a, '_> {
+    /// Whether anything may see the order in which a hash table holds its entries.
+    pub fn may_be_listed(&self, table: Node<'a>) -> bool {
+        let is_blind = |mention: Node<'a>| {
+            mention.parent().is_some_and(|user| match (user.kind(), user.name()) {
+                (Kind::Index, _) | (Kind::MethodCall, "at" | "count" | "contains" | "size" | "empty" | "reserve") => true,
+                // The two ends of a range that a sorted container is made from.
+                (Kind::MethodCall, "begin" | "end") => user.parent().is_some_and(|made| {
+                    made.resolved().is_constructor
+                        && ["std::map<", "std::set<"].iter().any(|class| made.type_name().starts_with(class))
+                }),
+                _ => false,
+            })
+        };
+        let is_own = table.local().is_some_and(|binding| binding.shape() == Shape::Record);
+        !is_own || !self.analysis.code.node.mentions_outside(table).all(is_blind)
+    }
+}
+
 /// Upkeep that gives a pointer nothing but new memory, or none.
 fn is_allocation(mention: Node) -> bool {
     let value = mention.assignment().and_then(|assignment| assignment.child(1));

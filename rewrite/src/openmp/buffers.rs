@@ -58,7 +58,7 @@ impl<'t, 'a> Region<'t, 'a> {
         let (base, path) = (variable.base(), &object.path);
         let spelled = base.descendants().filter(|part| part.kind() == Kind::Field).count();
         let inner: Vec<_> = path.fields().skip(spelled).collect();
-        let named =
+        let mut named =
             path.steps.iter().enumerate().filter(|(_, step)| matches!(step, Step::Field(_)));
         let last_field = named.next_back().map_or(0, |(at, _)| at + 1);
         let is_pointer = path.steps.get(last_field) == Some(&Step::Pointee);

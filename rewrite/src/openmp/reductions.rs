@@ -503,7 +503,12 @@ impl<'t, 'a> Region<'t, 'a> {
         });
         let merge = match operator {
             // The order of a hash table's entries depends on that of the insertions.
-            _ if !is_flat || variable.base().type_name().contains("unordered") => return None,
+            _ if !is_flat
+                || variable.base().type_name().contains("unordered")
+                    && self.task.plan.may_be_listed(variable.base()) =>
+            {
+                return None;
+            }
             Some(Operator::Sum) => vec![
                 format!("for (const auto &entry : {own})"),
                 format!("{}{base}[entry.first] += entry.second;", self.task.node.indent_step()),

@@ -77,3 +77,18 @@ void scattered_members(std::vector<Body> &bodies, const int *to, int edges) {
     for (int e = 0; e < edges; e++) // loop
         bodies[to[e]].fx += bodies[e / 2].x;
 }
+
+#include <map>
+#include <unordered_map>
+std::map<int, long> sorted_counts(const std::vector<int> &keys) {
+    std::unordered_map<int, long> counts;
+    for (int key : keys) // loop
+        counts[key]++;
+    return std::map<int, long>(counts.begin(), counts.end());
+}
+int first_of_counts(const std::vector<int> &keys) {
+    std::unordered_map<int, long> counts;
+    for (int key : keys) // loop
+        counts[key]++;
+    return counts.begin()->first;
+}
