@@ -30,7 +30,7 @@ const LEAST_SHARE: f64 = 0.01;
 /// A program that computes for less of its time waits for something, which a survey does not see.
 const BUSY_SHARE: f64 = 0.9;
 
-/// One noisy run must not rule out every loop.
+/// More than this is likelier to be noise.
 const MOST_SLOWDOWN: f64 = 1.5;
 
 const TIMINGS: &str = "timings";
@@ -215,8 +215,9 @@ impl Study<'_> {
 
     /// The schedule is the best for the machine aimed at, and the prediction is for this one.
     fn predict(&mut self, run: usize) {
-        let (found, here): (&Suitability, _) =
-            (&self.found.advice.timings[run], self.found.advice.threads);
+        let (in_company, here) = (&self.found.advice.timings[run], self.found.advice.threads);
+        // That figure comes from one noisy run, so it corrects predictions and decides nothing.
+        let found = &Suitability { slowdown_in_company: None, ..in_company.clone() };
         let aim = self.options.scenario.threads.last().copied().unwrap_or(here);
         let wide =
             Scenario { threads: vec![aim], may_nest: false, ..self.options.scenario.clone() };
@@ -239,12 +240,12 @@ impl Study<'_> {
                 may_nest: false,
                 ..advisor_suitability::default_scenario(found.machine.clone())
             };
-            let speedup = forecast(found, &narrow).sites[site]
-                .predictions
-                .first()
-                .map_or(1.0, |prediction| prediction.program_speedup);
+            let [speedup, predicted] = [found, in_company].map(|timed| {
+                let all = &forecast(timed, &narrow).sites[site].predictions;
+                all.first().map_or(1.0, |prediction| prediction.program_speedup)
+            });
             (candidate.stored.predicted_speedup, candidate.policy) =
-                (Some(speedup), Some(best.policy));
+                (Some(predicted), Some(best.policy));
             (candidate.saving, candidate.wide_saving) =
                 (1.0 - 1.0 / speedup, 1.0 - 1.0 / best.program_speedup);
         }

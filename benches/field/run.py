@@ -502,6 +502,8 @@ def summarise(programs: list[Program]) -> None:
             f"{language}: {patched} of {len(group)} patched; "
             f"{reached} of the {len(counted)} that count reach {SHARE_TO_REACH:.0%} of the authors' gain"
         )
+    if gains := [each["gain"] for program in programs if (each := load(program.home / "gcc.json"))]:
+        print(f"gcc's own threads on {len(gains)}: median {statistics.median(gains):.2f}x, best {max(gains):.2f}x")
     print("bad patches:", sum(result.get("check", "ok") != "ok" for result in results.values()))
     said = Counter(verdict.partition(",")[0] for program in advised for verdict in verdicts(program).values())
     print("the authors' loops:", ", ".join(f"{count} {verdict}" for verdict, count in said.most_common()))
@@ -519,17 +521,18 @@ def parse_options(names: list[str]) -> argparse.Namespace:
     only.add_argument("--prepare-only", action="store_true", help="fetch and build, and time nothing")
     only.add_argument("--time-only", action="store_true", help="time the authors' version and the latest patch")
     only.add_argument("--advise-only", action="store_true", help="advise, and neither check nor time any version")
+    only.add_argument("--gcc-only", action="store_true", help="time what gcc's own -ftree-parallelize-loops gains")
     only.add_argument("--report", action="store_true", help="print the latest results, and run nothing")
     parser.add_argument("--remeasure", choices=["all", "disturbed"], help="time again what was timed before")
     parser.add_argument("--repeats", type=int, default=5, help="pairs of timed runs (default: %(default)s)")
     parser.add_argument("--time-limit", default="20s", help="advise's time for tracing (default: %(default)s)")
-    parser.add_argument("--timeout", type=int, default=240, help="seconds for one advise (default: %(default)s)")
+    parser.add_argument("--timeout", type=int, default=600, help="seconds for one advise (default: %(default)s)")
     options = parser.parse_args()
     if unknown := set(options.names) - set(names):
         parser.error(f"there is no program {', '.join(sorted(unknown))}")
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
-    if not (options.report or options.prepare_only or options.time_only or ADVISOR.is_file()):
+    if not (options.report or options.prepare_only or options.time_only or options.gcc_only or ADVISOR.is_file()):
         parser.error(f"there is no {ADVISOR}: run `cargo build --release`, or set ADVISOR")
     return options
 
@@ -537,7 +540,10 @@ def parse_options(names: list[str]) -> argparse.Namespace:
 def process(program: Program, options: argparse.Namespace) -> None:
     prepare(program)
     write_advise_script(program, options)
-    if options.prepare_only:
+    if options.gcc_only and not program.is_rust:
+        build(program, copy_tree(program.home / "serial", program.home / "gcc"), "-ftree-parallelize-loops=2")
+        save(program.home / "gcc.json", measure_gain(program, "gcc", {}, options))
+    if options.prepare_only or options.gcc_only:
         return
     if not options.time_only:
         save(program.home / "result.json", advise(program, options))

@@ -1,6 +1,8 @@
 //! The most valuable loop that is still serial: what it would gain, what is in the way, and what to do.
 
-use advisor_results::advise::{AssumptionKind, Failure, Loop, Obstacle, Outcome, WayOn};
+use advisor_results::advise::{
+    AssumptionKind, DoubtCause, Failure, Loop, Obstacle, Outcome, WayOn,
+};
 use advisor_results::dependencies::{Problem, ProblemKind, Remedy, Verdict};
 
 use super::Report;
@@ -30,7 +32,7 @@ fn saving(found: &Loop) -> f64 {
 }
 
 /// Its tasks conflict, and no longer trace would tell on what.
-fn is_too_large(found: &Loop) -> bool {
+pub(super) fn is_too_large(found: &Loop) -> bool {
     found.trace.iter().flat_map(|site| &site.unobserved).any(|gap| gap.code == "too-large")
 }
 
@@ -220,7 +222,13 @@ impl<'a> Report<'a> {
         let by_hand = Some(next_command(invocation, &["verify", "--since", "HEAD"]));
         let is_cut = found.trace.as_ref().is_some_and(|site| site.truncated)
             && found.verdict() == Verdict::Unknown
-            && !is_too_large(found);
+            && !is_too_large(found)
+            && match &found.outcome {
+                Outcome::ByHand(Obstacle::Doubt(doubt)) => {
+                    matches!(doubt.cause, DoubtCause::NeverRan | DoubtCause::DataSubscript)
+                }
+                outcome => !matches!(outcome, Outcome::ByHand(_)),
+            };
         let (sentence, command) = match (&found.way_on, &found.outcome) {
             (Some(way), _) => return self.options_for(found, way),
             (

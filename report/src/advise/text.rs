@@ -72,7 +72,9 @@ impl Report<'_> {
         let is_decided = |found: &Loop| {
             found.is_patched()
                 || found.outcome == Outcome::AlreadyParallel
-                || is_lead(found) && found.verdict() != Verdict::Serial
+                || is_lead(found)
+                    && found.verdict() != Verdict::Serial
+                    && !super::lead::is_too_large(found)
         };
         let is_minor =
             |found: &Loop| matches!(found.outcome, Outcome::TooLittleGain | Outcome::NotTimed);
