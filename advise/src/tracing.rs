@@ -111,8 +111,12 @@ impl Study<'_> {
             .is_some_and(|site| self.has_enough_tasks(index, site));
         let mut inner = self.choice_without(Some(index));
         inner.retain(|&other| is_inside(&self.candidates, other, index));
+        // A gap can hide an allocation, and so make a conflict appear that is none.
+        let gaps = self.candidates[index].stored.trace.iter().flat_map(|site| &site.unobserved);
+        let is_doubtful = gaps.into_iter().any(|gap| gap.code == "untraced-tasks");
         // A loop that cannot be rewritten is not worth the time.
         if is_known
+            && !is_doubtful
             && !inner.is_empty()
             && let Err(obstacle) = self.rewrites(index)
             && !may_yield(&obstacle)

@@ -144,7 +144,7 @@ impl<'a> Words<'a> {
         let accepted = if self.options.accepts(self.site, problem) { ", accepted" } else { "" };
         let apart = problem.distance.zip(problem.example).map(|(distance, [first, second])| {
             let [distance, first, second] = [distance, first, second].map(|n| count(n.into()));
-            format!("tasks as little as {distance} apart, first {first} and {second}")
+            format!("first between tasks {first} and {second}; the nearest are {distance} apart")
         });
         let allocated = problem.allocated_at.as_ref();
         let allocated =
