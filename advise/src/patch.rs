@@ -59,8 +59,9 @@ impl Draft {
     }
 }
 
-/// The contents of each changed file, before and after.
-pub(crate) type Files = BTreeMap<PathBuf, (Vec<u8>, Vec<u8>)>;
+type BeforeAndAfter = (Vec<u8>, Vec<u8>);
+/// The contents of each changed file.
+pub(crate) type Files = BTreeMap<PathBuf, BeforeAndAfter>;
 
 impl Study<'_> {
     /// `None` if two of the changes overlap.
@@ -190,7 +191,7 @@ impl Study<'_> {
         })
     }
 
-    fn build_file(&self) -> Option<(PathBuf, (Vec<u8>, Vec<u8>))> {
+    fn build_file(&self) -> Option<(PathBuf, BeforeAndAfter)> {
         let languages: Vec<_> =
             self.draft.loops().map(|index| self.candidates[index].stored.language).collect();
         let (path, after) = self
