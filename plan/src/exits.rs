@@ -120,6 +120,9 @@ impl<'a> Plan<'a, '_> {
                 }
             };
             let seen: Vec<_> = self.objects.iter().filter(is_seen).map(Object::text).collect();
+            // A second counter would end as if every iteration had run, also on one thread.
+            let mut visible = self.objects.iter().filter(is_seen);
+            let counts_on = visible.any(|object| matches!(object.role, Role::Induction(_)));
             let kept = distinct_variables(branch.descendants().filter(is_kept));
             self.exits[at].kept.extend(kept);
             let is_number = |name: &Node| {
@@ -130,7 +133,7 @@ impl<'a> Plan<'a, '_> {
             let is_ordered = !self.in_order.is_empty()
                 || self.carries_exception
                 || self.objects.iter().any(|object| matches!(object.role, Role::InOrder(_)));
-            if is_ordered || !self.exits[at].kept.iter().all(is_number) {
+            if is_ordered || counts_on || !self.exits[at].kept.iter().all(is_number) {
                 return Err(refusal(jump));
             }
             let ways: Vec<_> = (analysis.effects.events.iter())

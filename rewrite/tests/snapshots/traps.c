@@ -213,3 +213,13 @@ long low_bits(const int *k, int n, long bins[16]) {
         bins[k[i] & 15] += heavy(i);
     return bins[0];
 }
+long second_counter_at_exit(long *out, int n, int stops) { long step = 0;
+    for (int i = 0; i < n; i++) { // loop
+        out[i] = heavy(i) + step;
+        step += 3;
+        if (stops) {
+            if (heavy(i) > 90) break; // never ran
+        }
+    }
+    return step;
+}
